@@ -1,0 +1,159 @@
+"""The Python API. The command line only displays what these functions return."""
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from advisor.data.dataset import load_study
+from advisor.data.table import TableSource
+from advisor.display.template import spec_template
+from advisor.errors import InputError
+from advisor.fitting.executor import available_cores
+from advisor.fitting.store import FitStore
+from advisor.plugin import API_VERSION, Json
+from advisor.registry import installed
+from advisor.runs.run import Run, combined
+from advisor.runs.training import prepare, train
+from advisor.runs.writing import check_destination
+from advisor.screening.screen import Screen, screen_dataset, screen_plan
+from advisor.search.search import Progress
+from advisor.spec.loading import SpecSource, load_spec
+from advisor.spec.model import Spec
+
+__all__ = ["Run", "check", "init", "load", "plugins", "run", "screen"]
+
+Folder = str | os.PathLike[str]
+_MOST_DEFAULT_JOBS = 8
+
+
+def _with_data(spec: SpecSource, data: TableSource, **overrides: Any) -> tuple[Spec, TableSource]:
+    """A path replaces the spec's `data`, so that the run records it; a frame is passed along."""
+    is_path = isinstance(data, str | os.PathLike)
+    return load_spec(spec, data=data if is_path else None, **overrides), None if is_path else data
+
+
+def init(data: Folder, folder: Folder = ".", task: str | None = None, **outcome: Any) -> str:
+    """The text of a commented spec, to be saved in `folder`. Name the outcome as `target=`, or `time=` and `event=`."""
+    return spec_template(str(data), Path(folder), task, {key: value for key, value in outcome.items() if value})
+
+
+def check(spec: SpecSource, data: TableSource = None) -> Json:
+    """Each column's role and type. Raises whatever `run` would raise before training."""
+    loaded, frame = _with_data(spec, data)
+    with loaded.blaming_lines():
+        if frame is None and loaded.data is None and loaded.expected.rows:
+            plan = screen_plan(loaded)
+            return combined([{"outcome": None, "sample": plan.counts, "warnings": plan.warnings}], task=loaded.task, columns=[])
+        study = load_study(loaded, frame)
+        records = []
+        for dataset in study.datasets:
+            screened, folds = prepare(loaded, dataset)
+            notes = [*study.roles.warnings, *dataset.warnings, *folds.warnings, *screened.warnings]
+            records.append({"outcome": dataset.name, "sample": dataset.counts, "folds": folds.count, "warnings": notes})
+    return combined(records, task=loaded.task, columns=study.roles.columns)
+
+
+def screen(spec: SpecSource, data: TableSource = None) -> Json:
+    """What the sample can afford. Without data it plans from the spec's `expected:` sizes."""
+
+    def record(screened: Screen, outcome: str | None, notes: list[str]) -> Json:
+        listed = {"candidates": screened.candidate_records(), "warnings": [*notes, *screened.warnings]}
+        return {"outcome": outcome, **screened.record(), **listed}
+
+    loaded, frame = _with_data(spec, data)
+    with loaded.blaming_lines():
+        planned = loaded.data is None or (loaded.expected.rows and not _exists(loaded.data))
+        if frame is None and planned:
+            return combined([record(screen_plan(loaded), None, [])], planned=True, synthetic=False)
+        study = load_study(loaded, frame)
+        records = [
+            record(screen_dataset(loaded, dataset), dataset.name, [*study.roles.warnings, *dataset.warnings])
+            for dataset in study.datasets
+        ]
+    return combined(records, planned=False, synthetic=study.table.synthetic)
+
+
+def _exists(data: str) -> bool:
+    return not Path(data).is_absolute() or Path(data).exists()
+
+
+def run(
+    spec: SpecSource,
+    data: TableSource = None,
+    *,
+    out: Folder | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    budget: str | float | None = None,
+    screen: bool | None = None,
+    progress: Progress = lambda finished, planned: None,
+    started: float | None = None,
+) -> Run:
+    """Screen, search, recommend and fit. With `out`, also write the run folder, and resume if interrupted before.
+
+    `started` is the `time.monotonic()` from which the budget counts, if that is not now.
+    """
+    started = started or time.monotonic()
+    loaded, frame = _with_data(spec, data, budget=budget, screen=screen)
+    if jobs is not None and jobs < 1:
+        raise InputError(f"The number of jobs must be 1 or more, not {jobs}.")
+    if out is not None:
+        check_destination(Path(out), overwrite)
+    # Sums differ in their last bits with the number of threads, and a result must not.
+    with loaded.blaming_lines(), threadpool_limits(1):
+        study = load_study(loaded, frame)
+        with _fit_store(out) as store:
+            workers = jobs or min(available_cores(), _MOST_DEFAULT_JOBS)
+            finished = train(loaded, study, workers, started + (loaded.budget or math.inf), store, progress)
+            if out is not None:
+                finished.save(out, overwrite)
+    return finished
+
+
+@contextmanager
+def _fit_store(out: Folder | None) -> Iterator[FitStore | None]:
+    """Finished fits wait beside the run folder until it is written."""
+    if out is None:
+        yield None
+        return
+    folder = Path(out).resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    path = folder.with_name(f".{folder.name}.fits")
+    worth_keeping = True
+    try:
+        with closing(FitStore(path)) as store:
+            try:
+                yield store
+                worth_keeping = False
+            finally:
+                worth_keeping = worth_keeping and not store.is_empty()
+    finally:
+        if not worth_keeping:
+            path.unlink(missing_ok=True)
+
+
+def load(folder: Folder) -> Run:
+    return Run.open(folder)
+
+
+def plugins() -> Json:
+    """Everything that installed plugins declare, and what could not be loaded."""
+    registry = installed()
+    listed = [
+        {
+            "kind": entry.kind,
+            "name": entry.component.name,
+            "tasks": entry.tasks,
+            "description": entry.component.description,
+            "capacity": entry.component.capacity.expression if hasattr(entry.component, "capacity") else None,
+            **entry.origin,
+        }
+        for entry in registry.entries
+    ]
+    return {"api": API_VERSION, "plugins": listed, "warnings": list(registry.problems)}

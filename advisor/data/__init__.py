@@ -1,0 +1,1 @@
+"""From a user's table to the typed rows, groups and outcomes that later stages use."""

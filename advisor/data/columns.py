@@ -1,0 +1,112 @@
+"""Each column's type: inferred once from the training table, then imposed on every later table."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from advisor.data.table import Table
+from advisor.errors import listing
+from advisor.plugin import Array, Cells, label_key
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}"
+    rf"|{_MONTH} \d\d?,? \d{{4}})([ t]\d\d?:\d\d.*)?"
+)
+_IDENTIFIER_NAME = re.compile(r"(.*[\W_])?(id|mrn|index|rownames|no|nr|number)|unnamed: \d+|record|case", re.IGNORECASE)
+_FEWEST_ROWS_TO_JUDGE = 20
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    type: Literal["numeric", "categorical"]
+    levels: Sequence[str] = ()
+    exact: bool = False
+    """Whether letter case tells levels apart, as in the genotypes AA, Aa and aa."""
+    complete: bool = True
+
+    def encode(self, cells: Cells) -> tuple[Array, list[str]]:
+        """Numbers, or positions among the levels, with NaN for what is missing; and the levels never seen."""
+        if self.type == "numeric":
+            return cells.numbers(), []
+        keys = cells.keys()
+        position = {label_key(level): float(index) for index, level in enumerate(self.levels)}
+        codes = np.array([position.get(key, np.nan) for key in keys])
+        if self.exact:
+            position = {level: float(index) for index, level in enumerate(self.levels)}
+            codes = np.array([position.get(text, code) for text, code in zip(cells.texts(), codes, strict=True)])
+        return codes, sorted(set(cells.texts()[np.isnan(codes) & ~cells.blank()]))
+
+
+def infer_feature(cells: Cells, declared_categorical: bool, notes: list[str]) -> Feature:
+    if not declared_categorical and _holds_numbers(cells):
+        return Feature(cells.name, "numeric", complete=not np.isnan(cells.numbers()).any())
+    present = cells.keys() != ""
+    levels, spellings = list(cells.labels().values()), sorted(set(cells.texts()[present]))
+    exact = declared_categorical and len(spellings) > len(levels)
+    if len(spellings) > len(levels) and not exact:
+        notes.append(
+            f"Column '{cells.name}': spellings such as {listing(map(repr, sorted(set(spellings) - set(levels))), 2)} "
+            "were merged with others that differ only in case or spacing. List it under `categorical:` to keep them."
+        )
+    return Feature(cells.name, "categorical", spellings if exact else levels, exact, bool(present.all()))
+
+
+def _holds_numbers(cells: Cells) -> bool:
+    """Whether the column is numeric, perhaps with a few stray cells that `Cells.numbers` will then name."""
+    if not cells.is_text:
+        return True
+    filled = ~cells.blank()
+    texts, readable = cells.texts()[filled], ~np.isnan(cells.readable_numbers()[filled])
+    if any(re.fullmatch(r"0\d+", text) for text in texts):
+        return False
+    if readable.all():
+        return bool(filled.any())
+    limits = all(re.match(r"[<>≤≥]=?\s*[\d.,]+$", text) for text in texts[~readable])
+    distinct = len(set(texts[readable]))
+    return bool(readable.mean() >= 0.5 and distinct > 6 and (limits or readable.mean() >= 0.8))
+
+
+def reason_to_leave_out(cells: Cells) -> str | None:
+    """Why a column that the spec does not mention is unsafe or useless as a feature."""
+    filled = ~cells.blank()
+    if cells.is_text and not _holds_numbers(cells):
+        keys = cells.keys()
+        keys = keys[keys != ""]
+        if not len(keys):
+            return "empty"
+        if sum(bool(_DATE.fullmatch(key)) for key in keys[:200]) >= 0.8 * min(len(keys), 200):
+            return "dates"
+        mostly_unique = len(keys) >= _FEWEST_ROWS_TO_JUDGE and len(set(keys)) > 0.9 * len(keys)
+        return "an identifier or free text" if mostly_unique else None
+    if not filled.any():
+        return "empty"
+    numbers = cells.readable_numbers()[filled]
+    if len(numbers) < _FEWEST_ROWS_TO_JUDGE or (numbers != np.round(numbers)).any():
+        return None
+    if len(np.unique(numbers)) < len(numbers):
+        return None
+    counts_rows = np.ptp(numbers) == len(numbers) - 1
+    return "an identifier" if counts_rows or _IDENTIFIER_NAME.fullmatch(cells.name) else None
+
+
+def encode_features(features: Sequence[Feature], table: Table) -> tuple[Array, list[str]]:
+    """The raw feature matrix of a table, and warnings on what training never met."""
+    matrix = np.empty((len(table), len(features)), order="F")
+    warnings = []
+    for position, (feature, cells) in enumerate(zip(features, table.require(f.name for f in features), strict=True)):
+        matrix[:, position], unseen = feature.encode(cells)
+        if unseen:
+            warnings.append(
+                f"Column '{feature.name}' has {listing(map(repr, unseen))}, never seen in training; treated as missing."
+            )
+        elif feature.complete and (gaps := np.isnan(matrix[:, position]).sum()):
+            warnings.append(
+                f"Column '{feature.name}' was complete in training and is missing in {gaps} of these rows; "
+                "the value learned in training fills the gaps."
+            )
+    return matrix, warnings

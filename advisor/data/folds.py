@@ -1,0 +1,79 @@
+"""Stratified, grouped folds, shared by every candidate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.data.dataset import Dataset
+from advisor.errors import DataError
+from advisor.plugin import Array
+
+FEWEST_PATIENTS = 5
+_ATTEMPTS = 20
+
+
+@dataclass(frozen=True)
+class Folds:
+    assignment: Array
+    """For each repeat and row, the fold in which the row is held out."""
+    count: int
+    warnings: list[str]
+
+    @property
+    def repeats(self) -> int:
+        return len(self.assignment)
+
+    def __len__(self) -> int:
+        return self.count * self.repeats
+
+    def held_out(self, split: int) -> Array:
+        repeat, fold = divmod(split, self.count)
+        return self.assignment[repeat] == fold
+
+
+def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
+    """`wanted` folds, or as many as can each hold every class (or an event), whatever the row order."""
+    groups = dataset.groups
+    patients = groups.max() + 1
+    if patients < FEWEST_PATIENTS:
+        raise DataError(f"There are only {patients} distinct patients; at least {FEWEST_PATIENTS} are needed.")
+    essentials = dataset.task.essentials(dataset.y)
+    holders = {name: len(np.unique(groups[rows])) for name, rows in essentials.items()} | {"a row": patients}
+    scarcest = min(holders, key=lambda name: holders[name])
+    scarcity = f"{holders[scarcest]} patient{' has' if holders[scarcest] == 1 else 's have'} {scarcest}"
+    if holders[scarcest] < 2:
+        raise DataError(f"In '{dataset.name}' only {scarcity}; validation needs at least 2. Merge it or collect more.")
+
+    strata = np.unique(dataset.task.strata(dataset.y), return_inverse=True)[1]
+    composition = np.zeros((patients, strata.max() + 1))
+    np.add.at(composition, (groups, strata), 1)
+    random = np.random.default_rng(seed)
+    for count in range(min(wanted, holders[scarcest]), 1, -1):
+        found = []
+        for _ in range(_ATTEMPTS * repeats):
+            fold_of = _deal(composition, count, random)[groups]
+            if all(len(np.unique(fold_of[rows])) == count for rows in (*essentials.values(), slice(None))):
+                found.append(fold_of)
+            if len(found) == repeats:
+                lowered = [f"Using {count} folds instead of {wanted}: only {scarcity}."] if count < wanted else []
+                return Folds(np.array(found), count, lowered)
+    raise DataError(f"No folds can keep each patient together and hold every kind of outcome: only {scarcity}.")
+
+
+def _deal(composition: Array, count: int, random: np.random.Generator) -> Array:
+    """Give each patient to the fold that most lacks their strata, scarce strata and large patients first."""
+    share = composition / composition.sum(axis=0)
+    order = random.permutation(len(share))
+    order = order[np.lexsort((share[order].argmax(axis=1), -share[order].max(axis=1)))]
+    fold_of = np.empty(len(share), dtype=np.int64)
+    if (composition.sum(axis=1) == 1).all():
+        # Single rows can be dealt like cards, which also keeps neighbouring strata balanced.
+        order = order[np.argsort(composition[order].argmax(axis=1), kind="stable")]
+        fold_of[order] = np.arange(len(order)) % count
+        return fold_of
+    held, sizes = np.zeros((count, share.shape[1])), np.zeros(count)
+    for patient in order:
+        fold = fold_of[patient] = np.lexsort((sizes, (held @ share[patient]).round(12)))[0]
+        held[fold] += share[patient]
+        sizes[fold] += composition[patient].sum()
+    return fold_of

@@ -1,0 +1,45 @@
+"""Which rows must stay on the same side of every split."""
+
+import numpy as np
+import pandas as pd
+
+from advisor.plugin import Array, Cells
+
+
+def patient_keys(cells: Cells) -> Array:
+    keys = cells.keys()
+    cells.refuse(keys == "", "does not say whose row this is; every row needs a group")
+    return keys
+
+
+def group_rows(raw: Array | None, patients: Array | None, rows: int) -> Array:
+    """A number for each row, shared by rows of one patient and by rows that are copies of each other."""
+    groups = np.arange(rows) if patients is None else pd.factorize(patients)[0]
+    if raw is None:
+        return groups
+    twins = pd.factorize(np.array([row.tobytes() for row in np.ascontiguousarray(raw) + 0.0], dtype=object))[0]
+    if twins.max() + 1 == rows or _coarse(raw, twins):
+        return groups
+    while True:
+        merged = _lowest_within(_lowest_within(groups, twins), groups)
+        if (merged == groups).all():
+            return pd.factorize(groups)[0]
+        groups = merged
+
+
+def _lowest_within(values: Array, sets: Array) -> Array:
+    lowest = np.full(sets.max() + 1, len(values))
+    np.minimum.at(lowest, sets, values)
+    return lowest[sets]
+
+
+def _coarse(raw: Array, twins: Array) -> bool:
+    """Whether twins are what a few coarse columns produce by chance, among different patients.
+
+    A new patient then has twins in the training data too. Holding them out together would measure something else,
+    and with a handful of patterns would leave nothing to learn from.
+    """
+    chance = 1.0
+    for column in raw.T:
+        chance *= np.sum((np.unique(column, return_counts=True)[1] / len(raw)) ** 2)
+    return bool(chance * (twins.max() + 1) >= 0.25)

@@ -1,0 +1,114 @@
+"""A result in plain words."""
+
+import textwrap
+from collections import Counter
+
+from advisor.errors import listing
+from advisor.plugin import Json
+
+WIDTH = 100
+
+
+def outcomes_of(result: Json) -> list[Json]:
+    return result.get("outcomes", [result])
+
+
+def number(value: float) -> str:
+    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or value == 0 else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+
+
+def with_interval(estimate: Json) -> str:
+    if estimate["value"] is None:
+        return "not estimable"
+    ends = "" if estimate["low"] is None else f" (95% interval {number(estimate['low'])} to {number(estimate['high'])})"
+    return number(estimate["value"]) + ends
+
+
+def pipeline_name(member: Json) -> str:
+    def step(name: str, params: Json) -> str:
+        return f"{name} ({', '.join(f'{key} {value}' for key, value in params.items())})" if params else name
+
+    steps = [*(step(each["name"], each["params"]) for each in member["reducers"]), step(member["family"], member["params"])]
+    return " then ".join(steps) + (f", bagged {member['bags']} times" if member["bags"] > 1 else "")
+
+
+def sample_line(sample: Json) -> str:
+    grouped = f" of {sample['patients']:,} distinct patients" if sample["patients"] != sample["rows"] else ""
+    events = f", {sample['events']:,} events" if "events" in sample else ""
+    return f"{sample['rows']:,} rows{grouped}{events}"
+
+
+def sample_size_advice(screen: Json) -> list[str]:
+    needed, sample = screen["minimum_sample"], screen["sample"]
+    if not needed:
+        return []
+    enough = sample["patients"] >= needed["n"]
+    verdict = "is large enough" if enough else f"affords about {needed['affordable_parameters']}"
+    return [
+        f"Riley's criteria ask for {needed['n']:,} patients to estimate {sample['features']:,} parameters, assuming "
+        f"{needed['assumes']}; this sample {verdict}."
+    ]
+
+
+def outcome_advice(record: Json) -> list[tuple[str, str]]:
+    """Headed sentences, most important first."""
+    members, simplest, label = record["recommended"]["members"], record["simplest"], record["metric_label"]
+    shares = Counter[str]()
+    for member in members:
+        shares[member["family"]] += member["weight"]  # type: ignore[assignment]
+    mixture = listing((f"{family} {share:.0%}" for family, share in shares.most_common()), 6)
+    model = f"a blend of {len(members)} models: {mixture}." if len(members) > 1 else f"{pipeline_name(members[0])}."
+    nearness = "within noise of it" if simplest["within_noise"] else "the best single model, though clearly behind"
+    fates = Counter(candidate["status"] for candidate in record["candidates"])
+    dropped = [each["family"] for each in record["screen"]["families"] if each["status"] == "dropped"]
+    search = f"{fates['screened']:,} of {fates.total():,} settings were screened out before training"
+    lines = [
+        ("Use", model) if record["better_than_chance"] else ("Best found", model),
+        ("Expect", f"{label} {with_interval(record['estimate'])} on new patients, allowing for the choices made."),
+        *(("", sentence) for sentence in record["advice"]),
+        (
+            "Simplest",
+            f"{pipeline_name(simplest['members'][0])} is {nearness}: {label} {with_interval(simplest['estimate'])}.",
+        ),
+        *(("Sample", sentence) for sentence in sample_size_advice(record["screen"])),
+        (
+            "Search",
+            (search if record["screen"]["enabled"] else "The screen was off")
+            + f"; {fates['validated']} were validated on {record['folds']} folds."
+            + (f" Dropped: {listing(dropped)}." if dropped else ""),
+        ),
+    ]
+    if not record["better_than_chance"]:
+        lines.insert(0, ("Caution", "Nothing here is shown to be better than chance. Do not use this model on patients."))
+    return lines
+
+
+def heading(result: Json, record: Json, sample: Json) -> str:
+    subject = f"{result['task']} of {record['outcome']}" if record["outcome"] else f"{result['task']}, planned"
+    return f"{subject.capitalize()[0]}{subject[1:]}: {sample_line(sample)}" + (" (synthetic data)" if result.get("synthetic") else "")
+
+
+def paragraphs(lines: list[tuple[str, str]]) -> list[str]:
+    return [textwrap.fill(text, WIDTH, initial_indent=f"{head:<12}", subsequent_indent=" " * 12) for head, text in lines]
+
+
+def run_advice(result: Json) -> str:
+    return "\n\n".join(
+        "\n".join([heading(result, record, record["screen"]["sample"]), "", *paragraphs(outcome_advice(record))])
+        for record in outcomes_of(result)
+    )
+
+
+def validation_advice(result: Json) -> str:
+    texts = []
+    for record in outcomes_of(result):
+        certificate = record["certificate"]
+        confidence = f"With {certificate['confidence']:.0%} confidence, from {certificate['n']:,} independent patients"
+        lines = [
+            ("Scored", f"{record['metric_label']} {with_interval(record['estimate'])} for the {record['model']} model."),
+            ("Claimed", f"{with_interval(record['claimed'])} when it was trained."),
+            *(("", sentence) for sentence in record["advice"]),
+            ("Certificate", f"{confidence}: {certificate['statement']}."),
+        ]
+        texts.append("\n".join([heading(result, record, record), "", *paragraphs(lines)]))
+    return "\n\n".join(texts)

@@ -1,0 +1,70 @@
+"""What `check`, `screen` and `plugins list` print."""
+
+from collections.abc import Sequence
+
+from advisor.display.advice import heading, outcomes_of, paragraphs, sample_size_advice
+from advisor.errors import listing
+from advisor.plugin import Json
+
+
+def _aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    return ["  ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def check_text(result: Json) -> str:
+    rows = [[column[key] for key in ("name", "role", "type", "missing")] for column in result["columns"]]
+    table = [*_aligned([["column", "role", "type", "missing"], *rows]), ""] if rows else []
+    summaries = [f"{heading(result, record, record['sample'])}. The spec is valid." for record in outcomes_of(result)]
+    return "\n".join([*table, *summaries])
+
+
+def _span(values: list[object]) -> str:
+    numbers = sorted(value for value in values if isinstance(value, int | float))
+    return f"{numbers[0]:g} to {numbers[-1]:g}" if len(numbers) == len(values) > 4 else "/".join(map(str, numbers or values))
+
+
+def family_lines(family: Json) -> list[str]:
+    if "filled" not in family:
+        return [f"Dropped: {family['reason']}."]
+    removed = family["removed"]
+    lines = [
+        f"V = {family['formula']} = {family['filled']} = {family['capacity']:.4g} ({family['kind']}, C = "
+        f"{family['constant']:g}); V/(C·m) = {family['load']:.3g}, ε = {family['epsilon']:.3f}, rate = {family['rate']:.3g}",
+        f"{family['surviving']} of {family['settings']} settings survive; the band removed {removed['band']}, "
+        f"dominance {removed['dominance']}, cost {removed['cost']}.",
+    ]
+    if family["surviving_values"]:
+        lines.append("Kept: " + "; ".join(f"{name} {_span(values)}" for name, values in family["surviving_values"].items()))
+    if family["adaptation"]:
+        lines.append(f"Too large as it stands; adaptation applied: {family['adaptation']}.")
+    if family["status"] == "dropped":
+        needs = f"It would need {family['rows_needed']:,} rows." if family["rows_needed"] else "More rows would not help."
+        lines.append(f"Dropped: {family['reason']}. {needs}")
+    return lines
+
+
+def screen_text(result: Json) -> str:
+    lines = []
+    for record in outcomes_of(result):
+        sample, (low, high) = record["sample"], record["band"]
+        grouped = f", after a design effect of {sample['design_effect']:.2f}" if sample["design_effect"] > 1 else ""
+        size = f"Effective size m = {sample['m']:.0f}{grouped}; {sample['features']:,} input columns."
+        rule = f"{record['relation']} with δ = {record['delta']:g}. The band keeps V/(C·m) from {low:g} to {high:g}."
+        shown = "Each family is shown at its first guess, or at its smallest setting if it was dropped."
+        lines += [heading(result, record, sample), ""]
+        lines += paragraphs([("Sample", size), ("Screen", f"{rule} {record['note']} {shown}")])
+        for family in record["families"]:
+            lines += ["", family["family"], *(f"  {line}" for line in family_lines(family))]
+        criteria = record["minimum_sample"].get("criteria", {})
+        listed = listing(f"{name.replace('_', ' ')} {size:,}" for name, size in criteria.items())
+        lines += ["", *paragraphs([("Minimum", f"{text} By criterion: {listed}.") for text in sample_size_advice(record)])]
+    return "\n".join(lines)
+
+
+def plugins_text(result: Json) -> str:
+    rows = [
+        [each["kind"], each["name"], "/".join(each["tasks"]), f"{each['package']} {each['version']}", each["description"]]
+        for each in result["plugins"]
+    ]
+    return "\n".join(_aligned([["kind", "name", "tasks", "package", "description"], *rows]))

@@ -1,0 +1,62 @@
+"""The commented spec that `advisor init` writes."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from advisor.data.dataset import load_study
+from advisor.data.table import read_table
+from advisor.errors import InputError, listing
+from advisor.plugin import Json
+from advisor.registry import installed
+from advisor.spec.loading import EXAMPLE, load_spec
+
+
+def _yaml(value: str | list[str]) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
+    plain = re.fullmatch(r"[A-Za-z_./][\w./-]*", value) and value.lower() != "null"
+    return value if plain else json.dumps(value, ensure_ascii=False)
+
+
+def _infer_task(data: str, outcome: Json) -> str:
+    names = {role: value[0] if isinstance(value, list) else value for role, value in outcome.items() if role != "positive"}
+    columns = dict(zip(names, read_table(data).require(names.values()), strict=False))
+    for name, entry in installed().all("task").items():
+        if set(entry.component.roles) == set(names) and entry.component.suits(columns):
+            return name
+    raise InputError("Name the outcome: either --target, or both --time and --event.")
+
+
+def spec_template(data: str, folder: Path, task: str | None, outcome: Json) -> str:
+    outcome = {key: value[0] if isinstance(value, list) and len(value) == 1 else value for key, value in outcome.items()}
+    task = task or _infer_task(data, outcome)
+    study = load_study(load_spec({"task": task, "data": data, **outcome}))
+    kind, roles = study.datasets[0].task, study.roles
+    place = data if data.startswith(EXAMPLE) or os.path.isabs(data) else os.path.relpath(Path(data).resolve(), folder.resolve())
+    ignored = [column["name"] for column in roles.columns if column["role"] == "ignored"]
+
+    def named(type_: str) -> str:
+        return listing((_yaml(feature.name) for feature in roles.features if feature.type == type_), 8) or "none"
+
+    lines = [
+        f"task: {task}  # one of: {', '.join(installed().all('task'))}",
+        f"data: {_yaml(place)}  # relative to this file",
+        *(f"{key}: {_yaml(value)}" for key, value in outcome.items()),
+        "",
+        f"# Numeric features: {named('numeric')}",
+        f"# Categorical features: {named('categorical')}",
+        f"group: {_yaml(roles.group)}" if roles.group else "# group: patient  # needed if a patient has several rows",
+        f"ignore: {_yaml(ignored)}  # identifiers, dates or empty" if ignored else "# ignore: []  # columns not to use",
+        "# id: record_no  # copied to the predictions; never a feature",
+        "# categorical: []  # numbers that are really codes",
+        "",
+        f"# metric: {next(iter(kind.metrics))}  # one of: {', '.join(kind.metrics)}",
+        *([f"# Also for {task}: {', '.join(kind.options)}"] if kind.options else []),
+        "# models: []  # from `advisor plugins list`; by default every family that applies",
+        "# effort: normal  # or quick, thorough",
+        "# budget: 10m  # a hard limit on wall time",
+        "# seed: 0",
+    ]
+    return "\n".join(lines) + "\n"

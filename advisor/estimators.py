@@ -1,0 +1,143 @@
+"""The advisor as scikit-learn estimators."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from advisor import api
+from advisor.data.dataset import FEWEST_ROWS
+from advisor.plugin import Array, Json
+
+_TARGET, _TIME, _EVENT, _GROUP = "(target)", "(time)", "(event)", "(group)"
+
+
+class _Advisor(BaseEstimator):  # type: ignore[misc]
+    """After `fit`, `run_` is the whole run and `estimate_` its corrected score. `spec` takes any further spec keys."""
+
+    _task: str
+
+    def __init__(
+        self,
+        models: list[str] | None = None,
+        metric: str | None = None,
+        effort: str = "normal",
+        budget: str | float | None = None,
+        spec: Json | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.models, self.metric, self.effort, self.budget, self.spec = models, metric, effort, budget, spec
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags
+
+    def _frame(self, X: Any, fitting: bool) -> pd.DataFrame:
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=fitting, skip_check_array=True)
+        else:
+            fewest = FEWEST_ROWS if fitting else 1
+            X = validate_data(self, X, reset=fitting, ensure_all_finite="allow-nan", ensure_min_samples=fewest)
+        names = getattr(self, "feature_names_in_", [f"x{position}" for position in range(self.n_features_in_)])
+        return pd.DataFrame(X).set_axis(list(names), axis=1).reset_index(drop=True)
+
+    def _require(self, y: Any) -> Any:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        return y
+
+    def _fit(self, frame: pd.DataFrame, outcome: dict[str, Array], groups: Any, **keys: Any) -> Self:
+        check_consistent_length(frame, groups, *outcome.values())
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
+        keys |= {"task": self._task, "models": self.models, "metric": self.metric, "effort": self.effort, "seed": int(seed)}
+        if not hasattr(self, "feature_names_in_"):
+            keys["features"] = list(frame)  # an array has no names to tell an identifier by
+        if groups is not None:
+            outcome, keys["group"] = outcome | {_GROUP: np.asarray(groups)}, _GROUP
+        jobs = None if self.n_jobs is not None and self.n_jobs < 0 else self.n_jobs or 1
+        self.run_ = api.run(keys | (self.spec or {}), frame.assign(**outcome), jobs=jobs, budget=self.budget)
+        self.estimate_ = self.run_.estimate
+        return self
+
+    def _predictions(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self, "run_")
+        return self.run_.predict(self._frame(X, fitting=False))
+
+
+class AdvisorClassifier(ClassifierMixin, _Advisor):  # type: ignore[misc]
+    """`predict` gives the most probable class, as scikit-learn expects, unless `spec` sets a `threshold`."""
+
+    _task = "classification"
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        frame = self._frame(X, fitting=True)
+        y = column_or_1d(check_array(self._require(y), ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        two_classes = {"positive": 1, "threshold": 0.5} if len(self.classes_) == 2 else {}
+        return self._fit(frame, {_TARGET: codes}, groups, target=_TARGET, **two_classes)
+
+    def predict(self, X: Any) -> Array:
+        codes = self._predictions(X)["prediction"].to_numpy().astype(int)
+        return self.classes_[codes]
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._predictions(X)[[f"p_{code}" for code in range(len(self.classes_))]].to_numpy(copy=True)
+
+
+class AdvisorRegressor(RegressorMixin, _Advisor):  # type: ignore[misc]
+    _task = "regression"
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        frame = self._frame(X, fitting=True)
+        y = column_or_1d(check_array(self._require(y), ensure_2d=False, input_name="y"), warn=True)
+        return self._fit(frame, {_TARGET: y}, groups, target=_TARGET)
+
+    def predict(self, X: Any) -> Array:
+        return self._predictions(X)["prediction"].to_numpy(copy=True)
+
+
+class AdvisorSurvival(_Advisor):
+    """`y` is scikit-survival's structured array of (event, time). Plain numbers are times with no censoring."""
+
+    _task = "survival"
+
+    def _outcome(self, y: Any) -> dict[str, Array]:
+        y = np.asarray(self._require(y))
+        if y.dtype.names:
+            event, time = sorted(y.dtype.names, key=lambda name: y.dtype[name].kind != "b")
+            return {_EVENT: y[event], _TIME: y[time]}
+        times = column_or_1d(check_array(y, ensure_2d=False, input_name="y"), warn=True)
+        return {_EVENT: np.ones(len(times), bool), _TIME: times}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = True
+        return tags
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        self._fit(self._frame(X, fitting=True), self._outcome(y), groups, time=_TIME, event=_EVENT)
+        self.horizons_ = np.array([float(horizon) for horizon in self.run_.result["horizons"]])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Risk: higher is worse."""
+        return self._predictions(X)["risk"].to_numpy(copy=True)
+
+    def predict_survival(self, X: Any) -> Array:
+        """The chance of no event by each of `horizons_`."""
+        return self._predictions(X).filter(regex="^survival_").to_numpy(copy=True)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The run's metric, by default Harrell's C; negated if lower is better."""
+        check_is_fitted(self, "run_")
+        return self.run_.score(self._frame(X, fitting=False).assign(**self._outcome(y)))

@@ -1,0 +1,1 @@
+"""Pipelines, the jobs that fit them, and the processes that run the jobs."""

@@ -1,0 +1,84 @@
+"""Runs jobs in worker processes that can be stopped in the middle of a fit."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import warnings
+from concurrent.futures import Future
+from multiprocessing.connection import wait
+from typing import Protocol
+
+import numpy as np
+import pebble
+from threadpoolctl import threadpool_limits
+
+from advisor.fitting.jobs import Job, Workload
+from advisor.plugin import Arrays
+
+
+class FitError(Exception):
+    """A fit raised. Only its text crosses to the parent, which then need not import the estimator's library."""
+
+
+class Executor(Protocol):
+    workers: int
+
+    def submit(self, job: Job, timeout: float) -> Future[Arrays]:
+        """The future raises TimeoutError if the job ran too long; cancelling it stops the job."""
+
+    def close(self) -> None: ...
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalExecutor:
+    def __init__(self, workload: Workload, workers: int) -> None:
+        self.workers = workers
+        # Pebble looks for timeouts and shutdown at this interval; its default would add 0.2 s to every run.
+        pebble.CONSTS.sleep_unit = 0.02
+        # Forking shares the data and the imports, and needs no `__main__` guard in a user's script.
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self._pool = pebble.ProcessPool(workers, initializer=_start_worker, initargs=(workload,), context=context)  # type: ignore[arg-type]
+
+    def submit(self, job: Job, timeout: float) -> Future[Arrays]:
+        return self._pool.schedule(_work, (job,), timeout=timeout)
+
+    def close(self) -> None:
+        self._pool.stop()
+        self._pool.join()
+
+
+_workload: Workload
+
+
+def _start_worker(workload: Workload) -> None:
+    global _workload
+    _workload = workload
+    # Pebble's own handler is Python code, which a fit stuck in compiled code would never reach.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_follow_parent, daemon=True).start()
+    # Standard output belongs to the result, whatever a plugin prints.
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    # One thread a worker, for libraries loaded already and for those to come.
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    threadpool_limits(1)
+    warnings.simplefilter("ignore")
+    np.seterr(all="ignore")
+
+
+def _follow_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        wait([parent.sentinel])
+        os._exit(1)
+
+
+def _work(job: Job) -> Arrays:
+    try:
+        return _workload.run(job)
+    except Exception as error:
+        raise FitError(f"{type(error).__name__}: {error}") from None

@@ -1,0 +1,92 @@
+"""A fitted pipeline as named arrays. Nothing is pickled, so loading runs no code from the file."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from advisor.errors import AdvisorError
+from advisor.fitting.pipeline import Bag, Pipeline, components
+from advisor.plugin import Arrays, Context
+from advisor.registry import installed
+from advisor.screening.candidates import Recipe
+
+_SKOPS = "skops"
+
+
+def to_bytes(arrays: Arrays) -> bytes:
+    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
+
+
+def from_bytes(content: bytes) -> Arrays:
+    return safetensors.numpy.load(content)
+
+
+def nested(prefix: object, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def part(prefix: object, arrays: Arrays) -> Arrays:
+    start = f"{prefix}/"
+    return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}
+
+
+def dump_pipeline(pipeline: Pipeline) -> Arrays:
+    arrays: Arrays = {}
+    for number, bag in enumerate(pipeline.bags):
+        arrays |= nested(f"{number}/link", bag.link)
+        for position, step in enumerate([*bag.transformers, bag.estimator]):
+            arrays |= nested(f"{number}/{position}", _dump(step))
+    return arrays
+
+
+def load_pipeline(recipe: Recipe, context: Context, arrays: Arrays) -> Pipeline:
+    family, reducers = components(recipe, context.task)
+    settings = [*(params for _, params in recipe.reducers), recipe.params]
+    builders = [partial(step.build, params, context) for step, params in zip([*reducers, family], settings, strict=True)]
+    bags = []
+    for number in range(recipe.bags):
+        steps = [_load(build, part(f"{number}/{position}", arrays)) for position, build in enumerate(builders)]
+        bags.append(Bag(steps[:-1], steps[-1], part(f"{number}/link", arrays)))
+    return Pipeline(family, reducers, bags)
+
+
+def _dump(step: Any) -> Arrays:
+    if hasattr(step, "get_state"):
+        return dict(step.get_state())
+    import skops.io
+
+    return {_SKOPS: np.frombuffer(skops.io.dumps(step), np.uint8)}
+
+
+def _load(build: Callable[[], Any], arrays: Arrays) -> Any:
+    step = build()
+    if hasattr(step, "set_state"):
+        step.set_state(arrays)
+        return step
+    import skops.io
+
+    content = arrays[_SKOPS].tobytes()
+    named = skops.io.get_untrusted_types(data=content)
+    modules = ["sklearn", "sksurv", "collections", type(step).__module__, *(entry.module for entry in installed().entries)]
+    packages = {module.partition(".")[0] for module in modules}
+    if refused := [name for name in named if not _is_class_of(name, packages)]:
+        raise AdvisorError(
+            f"The saved model holds {refused[0]}, which is not a class of its estimator's library or of an installed "
+            "plugin. The estimator needs `get_state` and `set_state` to be saved."
+        )
+    return skops.io.loads(content, trusted=named)
+
+
+def _is_class_of(name: str, packages: set[str]) -> bool:
+    module, _, attribute = name.rpartition(".")
+    if module.partition(".")[0] not in packages or "__main__" in module:
+        return False
+    try:
+        found = getattr(import_module(module), attribute)
+    except (ImportError, AttributeError):
+        return False
+    return isinstance(found, type) and found.__module__.partition(".")[0] in packages

@@ -1,0 +1,118 @@
+"""One column of a user's table, and how its cells become numbers or labels."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from advisor.errors import DataError
+from advisor.plugin.types import Array
+
+MISSING_NUMBER = frozenset(
+    ["", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "none", "missing", "unknown"]
+)
+# "None" and "NA" can be real categories, so fewer spellings mean "missing" among labels.
+MISSING_LABEL = frozenset(["", "n/a", "#n/a", "nan", "<na>", "null"])
+
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?"),  # noqa: RUF001
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?"),  # noqa: RUF001
+}
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+def parse_number(text: str, decimal: str) -> float | None:
+    """The number that `text` spells with this decimal mark, if it spells one."""
+    text = _tidy(text).replace("−", "-").removesuffix("%").strip()
+    if _GROUPED[decimal].fullmatch(text):
+        text = re.sub(rf"[^\d+\-{decimal}]", "", text)
+    text = text.replace(decimal, ".")
+    return float(text) if _PLAIN.fullmatch(text) else None
+
+
+def label_key(text: str) -> str:
+    """What two spellings of one label share: `Yes` and ` yes`, or `1` and `1.0`, but not `01` and `1`."""
+    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", _tidy(text))
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A column: numbers with NaN for a gap, or text with "" for a gap."""
+
+    name: str
+    values: Array
+    rows: Array
+    """Each cell's row in the user's table, counted from 1 below the header."""
+    decimal: str | None = "."
+    """The file's decimal mark; None if the file leaves it open."""
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype == object
+
+    def take(self, keep: Array) -> "Cells":
+        return Cells(self.name, self.values[keep], self.rows[keep], self.decimal)
+
+    def refuse(self, where: Array, problem: str) -> None:
+        """Raise if `where` holds anywhere, naming the first such row and its value."""
+        if where.any():
+            first = int(where.argmax())
+            others = f" ({where.sum() - 1} more like it)" if where.sum() > 1 else ""
+            value = self.texts()[first]
+            raise DataError(f"Column '{self.name}', row {self.rows[first]}: '{value}' {problem}{others}.")
+
+    @cached_property
+    def _distinct(self) -> tuple[list[str], Array]:
+        import pandas as pd
+
+        codes, distinct = pd.factorize(self.values, use_na_sentinel=False)
+        if self.is_text:
+            return [text.strip() for text in distinct], codes
+        return ["" if np.isnan(value) else f"{value:.15g}" for value in distinct], codes
+
+    def texts(self) -> Array:
+        distinct, codes = self._distinct
+        return np.array(distinct, dtype=object)[codes]
+
+    def keys(self) -> Array:
+        """The `label_key` of each cell, "" where it is missing."""
+        distinct, codes = self._distinct
+        keys = [label_key(text) for text in distinct]
+        return np.array(["" if key in MISSING_LABEL else key for key in keys], dtype=object)[codes]
+
+    def labels(self) -> dict[str, str]:
+        """Each key that occurs, in order, with its commonest spelling."""
+        spellings = Counter(zip(self.keys(), self.texts(), strict=True))
+        commonest = {key: text for key, text in sorted(spellings, key=lambda pair: (spellings[pair], pair[1])) if key}
+        return {key: commonest[key] for key in sorted(commonest, key=lambda k: (parse_number(k, ".") or 0.0, k))}
+
+    def blank(self) -> Array:
+        """Where a cell would be missing if the column held numbers."""
+        if not self.is_text:
+            return np.isnan(self.values)
+        distinct, codes = self._distinct
+        return np.array([_tidy(text) in MISSING_NUMBER for text in distinct], dtype=bool)[codes]
+
+    def readable_numbers(self, decimal: str | None = None) -> Array:
+        """Each cell's number, NaN where it spells none."""
+        if not self.is_text:
+            return self.values
+        distinct, codes = self._distinct
+        return np.array([parse_number(text, decimal or self.decimal or ".") for text in distinct], dtype=float)[codes]
+
+    def numbers(self) -> Array:
+        """Each cell's number, NaN where it is missing. Any other text is refused."""
+        numbers = self.readable_numbers()
+        if self.is_text:
+            self.refuse(np.isnan(numbers) & ~self.blank(), "is not a number; correct it or leave the cell empty")
+            if self.decimal is None:
+                differs = np.abs(numbers - self.readable_numbers(",")) > 0
+                self.refuse(differs, "could hold a decimal mark or a thousands separator; set `decimal:` in the spec")
+        self.refuse(np.abs(numbers) > 1e100, "is infinite or too large to compute with")
+        return numbers

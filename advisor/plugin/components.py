@@ -1,0 +1,124 @@
+"""The declarations that plugins register. They are plain data: heavy imports belong inside `build` and `load`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from advisor.plugin.formula import Formula
+from advisor.plugin.profile import Profile
+from advisor.plugin.types import Array, Json, Params, Space
+
+# Counts of weights and VC bounds overstate what a regularised fit uses, about fourfold for a network.
+_DEFAULT_CONSTANT = {"df": 1.0, "vc": 1.0, "heuristic": 1.0, "bound": 4.0}
+
+
+@dataclass(frozen=True)
+class Context:
+    """What `build` is told besides the hyperparameters."""
+
+    task: str
+    seed: int
+    outputs: int = 1
+    final: bool = False
+    """True for the fit on all rows. A family may then spend more on what only lowers variance, such as more trees."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Step:
+    name: str
+    tasks: Sequence[str]
+    build: Callable[[Params, Context], Any]
+    """Returns an unfitted estimator or transformer with scikit-learn's method names."""
+    capacity: Formula
+    space: Space | Callable[[Profile], Space] = field(default_factory=dict)
+    """The values of each hyperparameter, in order. Every combination is a candidate."""
+    description: str = ""
+    needs_groups: bool = False
+    """Whether `fit` takes `groups=`, as it must if it splits its rows."""
+    version: str = "1"
+    """Raise it when stored fits or saved models are no longer valid."""
+
+    def space_for(self, profile: Profile) -> Space:
+        return self.space(profile) if callable(self.space) else self.space
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family(_Step):
+    """A kind of model. `docs/plugins.md` gives the methods that its estimator needs."""
+
+    inputs: Sequence[str] = ("table",)
+    """The blocks it takes. With one, `X` is that block; with several, a dict of them."""
+    constant: float | Mapping[str, float] | None = None
+    """C of the PAC relation, for all tasks or for each: V/(C m) should be near the observed gap."""
+    richness: Callable[[Params, Profile], Sequence[float]] | None = None
+    """What a setting can represent; more is richer. Without it no setting dominates another."""
+    flavours: Sequence[str] = ()
+    """Hyperparameters that make a model different, not richer. Dominance compares only settings that agree on them."""
+    cost: Callable[[Params, Profile], float] | None = None
+    """Predicted seconds for one fit on one core."""
+    path: str | None = None
+    """A hyperparameter whose values the estimator's `fit_path` fits in one call."""
+    starts: Sequence[Params] = ({},)
+    """For each first guess, the values preferred for hyperparameters that capacity leaves open."""
+    output: Literal["risk", "time"] = "risk"
+    """Which way `predict` points, for a time-to-event estimator that gives no curves."""
+    baseline: bool = False
+    """The screen never drops a baseline altogether."""
+    reducible: bool = False
+    """Whether wide tables also get this family behind each reducer."""
+
+    def constant_for(self, task: str) -> float:
+        declared = self.constant.get(task) if isinstance(self.constant, Mapping) else self.constant
+        return declared or _DEFAULT_CONSTANT[self.capacity.kind]
+
+    def cost_of(self, params: Params, profile: Profile) -> float:
+        return self.cost(params, profile) if self.cost else 0.005 + 1e-7 * profile.n * profile.d
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reducer(_Step):
+    """A step before the model. Its `capacity` gives the pair's capacity, with the model's own as `V`."""
+
+    effect: Callable[[Params, Profile], Profile]
+    """The profile that the model then sees."""
+    adaptation: Literal["simplify", "reduce the domain"]
+    """Which adaptation it stands for when it rescues a family that is too large."""
+    capacity: Formula = field(default_factory=lambda: Formula("V"))
+    takes: str = "table"
+    gives: str = "table"
+    offered: Callable[[Profile], bool] = lambda profile: True
+    """Whether to search it unasked."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader:
+    """How a file named in a table becomes an array."""
+
+    name: str
+    block: str
+    """The word for it under `inputs:`, such as image, volume or signal."""
+    suffixes: Sequence[str]
+    read: Callable[[Path], Array]
+    description: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explainer:
+    """A way to explain one prediction: `explain(run, data, row)` returns a JSON record."""
+
+    name: str
+    tasks: Sequence[str]
+    explain: Callable[[Any, Any, int], Json]
+    inputs: Sequence[str] = ("table",)
+    description: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """A named data set: `load()` returns a pandas DataFrame."""
+
+    name: str
+    load: Callable[[], Any]
+    description: str = ""
+    synthetic: bool = False

@@ -1,0 +1,145 @@
+"""A task holds everything that differs between kinds of outcome, so that the stages need no branches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from advisor.plugin.cells import Cells
+from advisor.plugin.components import Family
+from advisor.plugin.types import Array, Arrays, Json
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    score: Callable[[Any, Array, Array, Json], float]
+    """Of the task, the outcome, the predictions and the decision rule. NaN where it does not exist."""
+    higher_is_better: bool = True
+    chance: float | None = None
+    """The score of an uninformed model, if that is the same for all data."""
+    bounds: tuple[float, float] = (0.0, 1.0)
+
+
+class Task(ABC):
+    """One outcome of a study. Predictions are always a matrix with a row for each row of the data."""
+
+    name: ClassVar[str]
+    description: ClassVar[str] = ""
+    roles: ClassVar[Sequence[str]] = ("target",)
+    """The spec keys that name the outcome's columns."""
+    options: ClassVar[Sequence[str]] = ()
+    """The task-specific spec keys that it accepts."""
+    metrics: ClassVar[Mapping[str, Metric]]
+    """The first is the default, and must have a `chance`."""
+    loss_name: ClassVar[str]
+
+    def __init__(self, definition: Json) -> None:
+        self.definition = definition
+        """JSON that rebuilds this object: labels, a time grid."""
+
+    # Reading the outcome
+
+    @classmethod
+    def suits(cls, columns: Mapping[str, Cells]) -> bool:
+        """Whether `advisor init` should propose this task for these outcome columns."""
+        return True
+
+    @classmethod
+    def known(cls, columns: Mapping[str, Cells]) -> Array:
+        """Which rows have an outcome."""
+        return ~np.any([cells.blank() for cells in columns.values()], axis=0)
+
+    @classmethod
+    @abstractmethod
+    def define(cls, columns: Mapping[str, Cells], options: Json) -> Self:
+        """Set the task up from the training outcome, the spec's `options` and its `metric`."""
+
+    @abstractmethod
+    def encode(self, columns: Mapping[str, Cells]) -> Array:
+        """The `y` that estimators get."""
+
+    # Planning, from counts alone
+
+    @abstractmethod
+    def counts(self, y: Array) -> Json:
+        """Summaries of the outcome that do not depend on row order, named as under a spec's `expected:`."""
+
+    @classmethod
+    @abstractmethod
+    def effective_size(cls, counts: Json) -> float:
+        """m for independent rows."""
+
+    @classmethod
+    def outputs(cls, counts: Json) -> int:
+        return 1
+
+    @classmethod
+    def minimum_sample(cls, counts: Json, parameters: int) -> Json:
+        """Published minimum sample sizes: `n`, `criteria`, `affordable_parameters` and `assumes`, if there are any."""
+        return {}
+
+    # Validating
+
+    @abstractmethod
+    def strata(self, y: Array) -> Array:
+        """An integer for each row; folds are balanced on it."""
+
+    def essentials(self, y: Array) -> dict[str, Array]:
+        """Named sets of rows that every fold and every resample must draw on."""
+        return {}
+
+    def link(self, family: Family, estimator: Any, X: Any, y: Array) -> Arrays:
+        """Whatever must be learned from the training rows to turn this estimator's output into predictions."""
+        return {}
+
+    @abstractmethod
+    def predict(self, estimator: Any, link: Arrays, X: Any) -> Array: ...
+
+    def blend(self, predictions: Array, weights: Array) -> Array:
+        """Combine predictions stacked on the first axis."""
+        return np.tensordot(weights, predictions, 1)
+
+    @abstractmethod
+    def losses(self, y: Array, predictions: Array) -> Array:
+        """Each row's loss, for predictions that may be stacked on leading axes."""
+
+    @abstractmethod
+    def residuals(self, y: Array, predictions: Array) -> Array:
+        """Errors, linear in the predictions, whose sum of squares over the last axis a blend minimises."""
+
+    # Judging
+
+    def decide(self, y: Array, predictions: Array) -> Json:
+        """Choose the decision rule, such as a threshold. The bootstrap redoes this in each resample."""
+        return {}
+
+    def statistics(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], float]:
+        """Further figures, each under its place in the result, such as `("calibration", "slope")`."""
+        return {}
+
+    def proportions(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], int]:
+        """For the statistics that are proportions, their denominators."""
+        return {}
+
+    def describe(self, decision: Json) -> Json:
+        """What the result should state beside the statistics."""
+        return {}
+
+    def advice(self, record: Json) -> list[str]:
+        """Sentences on the statistics in a result."""
+        return []
+
+    def check_scorable(self, y: Array) -> list[str]:
+        """Raise if a new cohort cannot be scored as the spec asked; return notes on what it will lack."""
+        return []
+
+    @abstractmethod
+    def certificate(self, y: Array, predictions: Array, decision: Json, delta: float) -> Json:
+        """Bounds that hold for a frozen model on these independent patients, with a `statement` in words."""
+
+    @abstractmethod
+    def table(self, predictions: Array, decision: Json) -> Arrays:
+        """The columns that `predict` writes."""

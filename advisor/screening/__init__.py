@@ -1,0 +1,1 @@
+"""What the sample can afford, decided before anything is trained."""

@@ -1,0 +1,101 @@
+"""Every setting of a family, with its capacity, richness and predicted cost."""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from advisor.plugin import Family, Json, Profile, Reducer, Space
+from advisor.screening.pac import Relation
+
+MOST_SETTINGS = 20_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that is needed to build a pipeline, as plain data."""
+
+    family: str
+    params: Json
+    reducers: tuple[tuple[str, Json], ...] = ()
+    bags: int = 1
+
+    def record(self) -> Json:
+        reducers = [{"name": name, "params": params} for name, params in self.reducers]
+        return {"family": self.family, "params": self.params, "reducers": reducers, "bags": self.bags}
+
+    @classmethod
+    def from_record(cls, record: Json) -> "Recipe":
+        reducers = tuple((step["name"], step["params"]) for step in record["reducers"])
+        return cls(record["family"], record["params"], reducers, record["bags"])
+
+    @cached_property
+    def key(self) -> str:
+        return json.dumps(self.record(), sort_keys=True)
+
+    def without(self, name: str | None) -> "Recipe":
+        return replace(self, params={key: value for key, value in self.params.items() if key != name})
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    recipe: Recipe
+    capacity: float
+    load: float
+    """Calibrated V/m: the capacity over C m."""
+    epsilon: float
+    richness: tuple[float, ...]
+    cost: float
+    position: dict[str, int]
+    """Where each hyperparameter's value stands in the family's space."""
+
+    def record(self) -> Json:
+        figures = {"capacity": self.capacity, "load": self.load, "epsilon": self.epsilon, "cost": self.cost}
+        return self.recipe.record() | {name: float(f"{value:.6g}") for name, value in figures.items()}
+
+
+Reduction = tuple[Reducer, Json] | None
+
+
+def settings(space: Space) -> list[tuple[Json, dict[str, int]]]:
+    """Each combination of values, with their positions."""
+    if not 0 < math.prod(map(len, space.values())) <= MOST_SETTINGS:
+        raise ValueError(f"a space must hold between 1 and {MOST_SETTINGS:,} settings")
+    values = {name: [_plain(value) for value in ladder] for name, ladder in space.items()}
+    positions = (dict(zip(space, each, strict=True)) for each in product(*(range(len(v)) for v in values.values())))
+    return [({name: values[name][index] for name, index in position.items()}, position) for position in positions]
+
+
+def _plain(value: Any) -> Any:
+    plain = value.item() if isinstance(value, np.generic) else value
+    json.dumps(plain, allow_nan=False)
+    return plain
+
+
+def candidates_of(family: Family, reduction: Reduction, profile: Profile, relation: Relation) -> list[Candidate]:
+    seen = reduction[0].effect(reduction[1], profile) if reduction else profile
+    steps = ((reduction[0].name, reduction[1]),) if reduction else ()
+    constant = family.constant_for(profile.task)
+    found = []
+    for params, position in settings(family.space_for(seen)):
+        capacity = family.capacity(params, seen)
+        if reduction:
+            capacity = reduction[0].capacity({**reduction[1], "V": capacity}, profile)
+        if not 0 < capacity < math.inf:
+            raise ValueError(f"its capacity is {capacity} at {params}")
+        richness = tuple(map(float, family.richness(params, seen))) if family.richness else ()
+        figures = capacity, capacity / (constant * profile.m), relation.epsilon(capacity, profile.m, constant)
+        found.append(Candidate(Recipe(family.name, params, steps), *figures, richness, family.cost_of(params, seen), position))
+    return found
+
+
+def filled_formula(family: Family, reduction: Reduction, params: Json, profile: Profile) -> str:
+    if not reduction:
+        return family.capacity.filled(params, profile)
+    reducer, reducer_params = reduction
+    inner = family.capacity.filled(params, reducer.effect(reducer_params, profile))
+    return reducer.capacity.filled({**reducer_params, "V": f"({inner})"}, profile)

@@ -1,0 +1,34 @@
+"""How much validation a run gets. It follows from the profile, never from the clock."""
+
+from dataclasses import dataclass
+
+from advisor.plugin import Profile
+from advisor.spec.model import Spec
+
+BATCH = 4
+"""Proposals between one look at the scores and the next; fixed, so that `--jobs` cannot change a result."""
+PATH_WINDOW = 6
+"""Neighbouring values of a family's path that one trial validates."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    folds: int
+    repeats: int
+    proposals: int
+    """Trials after the first guesses."""
+    cost_limit: float
+    """The most predicted seconds for one fit."""
+    resamples: int
+
+
+def effort_for(spec: Spec, profile: Profile) -> Effort:
+    small = profile.n <= 500
+    seconds_a_trial = 0.6 + 2e-4 * profile.n + 1e-6 * profile.n * profile.d
+    folds = 10 if small else 5
+    proposals = 3 * BATCH if profile.n <= 2500 else BATCH
+    if spec.effort == "quick":
+        return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200)
+    if spec.effort == "thorough":
+        return Effort(spec.folds or 10, 3 if small else 1, 3 * proposals, 4 * seconds_a_trial / folds, 1000)
+    return Effort(spec.folds or folds, 1, proposals, seconds_a_trial / folds, 500)

@@ -1,0 +1,125 @@
+"""Screens one family: the band, then cost, then dominance; and the adaptations if nothing is small enough."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from advisor.plugin import Family, Profile, Reducer
+from advisor.screening.candidates import Candidate, Reduction, candidates_of, settings
+from advisor.screening.pac import Relation
+from advisor.screening.pareto import undominated
+
+BEST_GUESS = 0.15
+"""The calibrated V/m where the search starts."""
+BAGS, BAGGED_ALLOWANCE = 5, 2.0
+
+
+@dataclass(frozen=True)
+class Rules:
+    profile: Profile
+    relation: Relation
+    band: tuple[float, float]
+    epsilon: float | None
+    cost_limit: float
+    enabled: bool
+
+    def excess(self, candidate: Candidate) -> float:
+        """Above 1 if the candidate is too large. Bagging lowers variance, not V, so it is given more room."""
+        by_epsilon = (candidate.epsilon / self.epsilon) ** 2 if self.epsilon else 0.0
+        return max(candidate.load / self.band[1], by_epsilon) / (BAGGED_ALLOWANCE if candidate.recipe.bags > 1 else 1)
+
+
+@dataclass(frozen=True)
+class FamilyScreen:
+    family: Family
+    candidates: list[Candidate] = field(default_factory=list)
+    removed: dict[Candidate, tuple[str, str]] = field(default_factory=dict)
+    """The rule that removed a candidate, and the reason in words."""
+    adaptation: str | None = None
+    reason: str | None = None
+    """Why the family was dropped altogether."""
+    rows_needed: int | None = None
+
+    @property
+    def survivors(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate not in self.removed]
+
+
+def reductions_by(reducers: Sequence[Reducer], profile: Profile) -> list[Reduction]:
+    return [(reducer, params) for reducer in reducers for params, _ in settings(reducer.space_for(profile))]
+
+
+def screen_family(family: Family, reductions: list[Reduction], rescuers: Sequence[Reducer], rules: Rules) -> FamilyScreen:
+    def behind(some: list[Reduction]) -> list[Candidate]:
+        return [each for reduction in some for each in candidates_of(family, reduction, rules.profile, rules.relation)]
+
+    candidates = plain = behind(reductions)
+    if not rules.enabled:
+        return FamilyScreen(family, candidates)
+    adaptation = None
+    if all(rules.excess(candidate) > 1 for candidate in plain):
+        offers = {
+            name: behind(reductions_by([each for each in rescuers if each.adaptation == name], rules.profile))
+            for name in ("simplify", "reduce the domain")
+        }
+        offers["ensemble"] = [replace(c, recipe=replace(c.recipe, bags=BAGS), cost=c.cost * BAGS) for c in plain]
+        adaptation = next((name for name, offer in offers.items() if any(rules.excess(c) <= 1 for c in offer)), None)
+        candidates = plain + offers.get(adaptation or "", [])
+    elif None in reductions and all(rules.excess(c) > 1 for c in plain if not c.recipe.reducers):
+        fitting = {c.recipe.reducers[0][0] for c in plain if rules.excess(c) <= 1}
+        adaptation = max(each[0].adaptation for each in reductions if each and each[0].name in fitting)
+
+    removed = {c: ("band", _too_large(c, rules)) for c in candidates if rules.excess(c) > 1}
+    if len(removed) == len(candidates):
+        smallest = min(candidates, key=rules.excess)
+        if not family.baseline:
+            reason = f"even its smallest setting is {_too_large(smallest, rules)}, and no adaptation fits"
+            return FamilyScreen(family, candidates, removed, None, reason, _rows_needed(family, reductions, rules))
+        del removed[smallest]
+
+    def left() -> list[Candidate]:
+        return [candidate for candidate in candidates if candidate not in removed]
+
+    # Neither of the next two rules can drop a family: a small one keeps its largest settings, a slow one its cheapest.
+    floor = min(rules.band[0], max(candidate.load for candidate in left()) / 4)
+    removed |= {c: ("band", f"too small: V/m is {c.load:.2g}, below {floor:.2g}") for c in left() if c.load < floor}
+    limit = max(rules.cost_limit, 1.5 * min(candidate.cost for candidate in left()))
+    removed |= {c: ("cost", f"too slow for this effort: {c.cost:.2g} s a fit predicted") for c in left() if c.cost > limit}
+    reason = "dominated: another setting is no worse in ε, richness or cost, and better in one"
+    removed |= dict.fromkeys(_dominated(family, left()), ("dominance", reason))
+    return FamilyScreen(family, candidates, removed, adaptation)
+
+
+def _too_large(candidate: Candidate, rules: Rules) -> str:
+    if candidate.load > rules.band[1]:
+        return f"too large: V/m is {candidate.load:.3g}, above {rules.band[1]:g}"
+    return f"too large: ε is {candidate.epsilon:.3g}, above {rules.epsilon:g}"
+
+
+def _dominated(family: Family, candidates: list[Candidate]) -> list[Candidate]:
+    if not family.richness:
+        return []
+    comparable = defaultdict(list)
+    for each in candidates:
+        comparable[repr((each.recipe.reducers, [each.position.get(name) for name in family.flavours]))].append(each)
+    beaten = []
+    for rivals in comparable.values():
+        front = set(undominated([(c.epsilon, c.cost, *(-value for value in c.richness)) for c in rivals]))
+        beaten += [candidate for position, candidate in enumerate(rivals) if position not in front]
+    return beaten
+
+
+def _rows_needed(family: Family, reductions: list[Reduction], rules: Rules) -> int | None:
+    """The rows at which the family's smallest setting would fit; None if its capacity grows as fast as the sample."""
+    now, growth = rules.profile, 1.0
+    for _ in range(30):
+        sizes = {"n": math.ceil(now.n * growth), "patients": math.ceil(now.patients * growth), "m": now.m * growth}
+        grown = replace(now, **sizes, spectrum=now.spectrum * growth)  # type: ignore[arg-type]
+        excess = min(rules.excess(c) for each in reductions for c in candidates_of(family, each, grown, rules.relation))
+        if excess <= 1 + 1e-9:
+            return grown.n
+        growth *= max(excess, 1.001)
+        if growth > 1e9:
+            break
+    return None

@@ -1,0 +1,1 @@
+"""Validation of the settings that the screen kept."""

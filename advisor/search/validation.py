@@ -1,0 +1,82 @@
+"""Cross-validates trials on the shared folds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from advisor.fitting.budget import Budget
+from advisor.fitting.jobs import GAP_SPLITS, Job, Workload
+from advisor.fitting.pipeline import components
+from advisor.fitting.scheduler import JobSet, Scheduler, Stop
+from advisor.plugin import Array
+from advisor.screening.candidates import Candidate
+from advisor.search.region import Trial, cost_of
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    candidate: Candidate
+    predictions: Array
+    """Out of fold, one repeat after another."""
+    loss: float
+    gap: float
+    """(validation - training) / (validation + training) loss on the same rows; V/m for a linear smoother."""
+
+
+@dataclass
+class Validator:
+    scheduler: Scheduler
+    budget: Budget
+    on_progress: Callable[[], None]
+    validated: dict[Candidate, Validated] = field(default_factory=dict)
+    stopped: dict[Candidate, Stop] = field(default_factory=dict)
+    fits: int = 0
+
+    def validate(self, trials: list[Trial]) -> None:
+        workload = self.scheduler.workload
+        sets = {}
+        for trial in trials:
+            recipes = tuple(candidate.recipe for candidate in trial)
+            baseline = components(recipes[0], workload.dataset.task.name)[0].baseline
+            jobs = [Job(recipes, split) for split in range(len(workload.folds))]
+            sets[JobSet(jobs, cost_of(trial), share=1.0 if baseline else 0.5)] = trial
+
+        def on_done(done: JobSet) -> None:
+            self.budget.refit_seconds += 2 * float(np.median([each["seconds"] for each in done.results.values()]))
+            self.on_progress()
+
+        self.scheduler.run(list(sets), self.budget.for_search, on_done)
+        for done, trial in sets.items():
+            if done.stop:
+                self.stopped |= dict.fromkeys(trial, done.stop)
+                continue
+            self.fits += len(done.results)
+            for candidate, outcome in zip(trial, _assemble(workload, trial, done), strict=True):
+                if isinstance(outcome, Stop):
+                    self.stopped[candidate] = outcome
+                else:
+                    self.validated[candidate] = outcome
+
+
+def _assemble(workload: Workload, trial: Trial, done: JobSet) -> list[Validated | Stop]:
+    folds, task, y = workload.folds, workload.dataset.task, workload.dataset.y
+    out_of_fold = np.empty((len(trial), folds.repeats, len(y), done.results[0]["held_out"].shape[2]))
+    for split, result in done.results.items():
+        out_of_fold[:, split // folds.count, folds.held_out(split)] = result["held_out"]
+    row_losses = task.losses(y, out_of_fold).mean(axis=1)
+    training, validation = np.zeros((2, len(trial)))
+    for split in range(GAP_SPLITS):
+        rows, in_fold = workload.gap_rows(split), out_of_fold[:, 0].copy()
+        in_fold[:, rows] = done.results[split]["training"]
+        training += task.losses(y, in_fold)[:, rows].mean(axis=1)
+        validation += row_losses[:, rows].mean(axis=1)
+    gaps = (validation - training) / np.maximum(validation + training, 1e-300)
+
+    outcomes: list[Validated | Stop] = []
+    for candidate, predictions, losses, gap in zip(trial, out_of_fold, row_losses, gaps, strict=True):
+        if (broken := ~np.isfinite(predictions).all(axis=2) | ~np.isfinite(losses)).any():
+            outcomes.append(Stop("failed", f"fold {folds.assignment[broken].min() + 1}: its predictions are not finite"))
+        else:
+            outcomes.append(Validated(candidate, np.concatenate(predictions), float(losses.mean()), float(gap)))
+    return outcomes

@@ -1,0 +1,108 @@
+"""Reads a spec, remembering each key's line for error messages."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from advisor.errors import SpecError, suggestion
+from advisor.spec.model import Expected, Spec, Threshold
+
+SpecSource = Spec | Mapping[str, Any] | str | os.PathLike[str]
+EXAMPLE = "example:"
+MOST_BYTES, MOST_DEPTH = 1_000_000, 8
+
+
+def load_spec(source: SpecSource, **overrides: Any) -> Spec:
+    """A spec from a file or a mapping. Overrides that are not None replace its keys."""
+    places: dict[str, str] = {}
+    folder = Path()
+    if isinstance(source, Spec):
+        keys, places = source.model_dump(exclude_unset=True, exclude_none=True), dict(source._places)
+    elif isinstance(source, Mapping):
+        keys = dict(source)
+    else:
+        keys, folder = _read(Path(source), places), Path(source).parent
+    for key, value in overrides.items():
+        if value is not None:
+            keys[key] = value
+            places.pop(key, None)
+    if isinstance(keys.get("data"), str | os.PathLike) and not str(keys["data"]).startswith(EXAMPLE):
+        base = Path() if overrides.get("data") else folder
+        keys["data"] = str((base / Path(keys["data"]).expanduser()).absolute())
+    try:
+        spec = Spec.model_validate({key: value for key, value in keys.items() if value is not None})
+    except ValidationError as error:
+        raise _first_problem(error, places) from None
+    spec._places = places
+    return spec
+
+
+def _read(path: Path, places: dict[str, str]) -> dict[str, Any]:
+    places[""] = str(path)
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise SpecError("", "a spec can be 1 MB at most; is this the data file?", str(path))
+        content = path.read_bytes()
+        _refuse_tangles(content, path)
+        root = yaml.compose(content, yaml.SafeLoader)
+    except OSError as error:
+        raise SpecError("", f"cannot read the spec: {error.strerror}", str(path)) from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise SpecError("", f"not valid YAML: {error.problem}", f"{path}{line}") from None
+    except yaml.YAMLError:
+        raise SpecError("", "not UTF-8 text; save the spec as UTF-8", str(path)) from None
+    if not isinstance(root, yaml.MappingNode):
+        raise SpecError("", "a spec is lines of `key: value`, such as `task: classification`", str(path))
+    return _as_typed(root, "", path, places)
+
+
+def _refuse_tangles(content: bytes, path: Path) -> None:
+    depth = 0
+    for event in yaml.parse(content, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MOST_DEPTH or isinstance(event, yaml.AliasEvent):
+            problem = f"a spec can have no aliases, and no more than {MOST_DEPTH} levels"
+            raise SpecError("", problem, f"{path}, line {event.start_mark.line + 1}")
+
+
+def _as_typed(node: yaml.Node, key: str, path: Path, places: dict[str, str]) -> Any:
+    """Scalars stay text, so that a column called `no` or a label `01` is not YAML's to reinterpret."""
+    if isinstance(node, yaml.SequenceNode):
+        return [_as_typed(item, key, path, places) for item in node.value]
+    if not isinstance(node, yaml.MappingNode):
+        return None if node.tag.endswith(":null") else node.value
+    mapping = {}
+    for name_node, value in node.value:
+        name = str(name_node.value)
+        full, place = f"{key}.{name}".lstrip("."), f"{path}, line {name_node.start_mark.line + 1}"
+        if name in mapping:
+            raise SpecError(full, f"this key is already set at {places[full]}", place)
+        places[full] = place
+        mapping[name] = _as_typed(value, full, path, places)
+    return mapping
+
+
+def _first_problem(error: ValidationError, places: dict[str, str]) -> SpecError:
+    # A misspelt key also leaves the right one missing; the misspelling is the cause.
+    detail = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    path = [part for part in detail["loc"] if isinstance(part, str)]
+    key = ".".join(path)
+    if detail["type"] == "extra_forbidden":
+        section = {"expected": Expected, "threshold": Threshold}.get(path[0], Spec)
+        problem = f"unknown key. {suggestion(path[-1], section.model_fields)}"
+    elif detail["type"] == "literal_error":
+        valid = re.findall(r"'([^']+)'", detail["ctx"]["expected"])
+        problem = f"'{detail['input']}' is not valid here. {suggestion(str(detail['input']), valid)}"
+    elif detail["type"] == "missing":
+        problem = "a value is required"
+    elif detail["type"] == "value_error":
+        problem = str(detail["ctx"]["error"])
+    else:
+        problem = f"{detail['msg'].replace('Input should', 'must')}, not {detail['input']!r}"
+    return SpecError(key, problem, places.get(key) or places.get(path[0] if path else "") or places.get("", ""))

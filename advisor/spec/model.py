@@ -1,0 +1,132 @@
+"""The keys of a spec. `docs/spec.md` describes each."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator
+
+from advisor.errors import SpecError
+from advisor.plugin import Json
+
+_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"(\d+\.?\d*)\s*([a-z]*)", value.strip().lower())
+    if not match or match[2] not in _SECONDS:
+        raise ValueError(f"'{value}' is not a duration such as 30s, 10m or 2h")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+Name = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value).strip())]
+Names = Annotated[list[Name], BeforeValidator(_as_list)]
+Word = Annotated[str, BeforeValidator(_lower)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+
+
+class _Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Expected(_Keys):
+    """Sizes for a plan without data, and what Riley's criteria assume."""
+
+    rows: Annotated[int, Field(ge=2, le=10_000_000)] | None = None
+    features: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    patients: Annotated[int, Field(ge=2)] | None = None
+    classes: Annotated[int, Field(ge=2)] | None = None
+    prevalence: Share | None = None
+    events: Annotated[int, Field(ge=1)] | None = None
+    follow_up: Positive | None = None
+    horizon: Positive | None = None
+    mean: float | None = None
+    sd: Positive | None = None
+    r2: Share | None = None
+    auc: Annotated[float, Field(gt=0.5, lt=1)] | None = None
+
+
+class Threshold(_Keys):
+    probability: Share | None = None
+    sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
+
+
+class Spec(_Keys):
+    task: Word
+    data: Name | None = None
+    decimal: Literal[".", ","] | None = None
+    target: Annotated[Names, Field(min_length=1)] | None = None
+    time: Name | None = None
+    event: Name | None = None
+    positive: Name | None = None
+    group: Name | None = None
+    id: Name | None = None
+    features: Names | None = None
+    ignore: Names = []
+    categorical: Names = []
+    inputs: dict[Name, Word] = {}
+    expected: Expected = Expected()
+
+    models: Annotated[list[Word], BeforeValidator(_as_list), Field(min_length=1)] | None = None
+    reducers: Annotated[list[Word], BeforeValidator(_as_list)] | None = None
+    screen: bool = True
+    relation: Annotated[Literal["agnostic", "realisable"], BeforeValidator(_lower)] = "agnostic"
+    delta: Share = 0.05
+    epsilon: Positive | None = None
+    band: tuple[Positive, Positive] = (0.015, 1.2)
+    group_correlation: Annotated[float, Field(ge=0, le=1)] = 0.5
+
+    engine: Annotated[Literal["optuna", "pymoo", "random"], BeforeValidator(_lower)] = "optuna"
+    effort: Annotated[Literal["quick", "normal", "thorough"], BeforeValidator(_lower)] = "normal"
+    trials: Annotated[int, Field(ge=1)] | None = None
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    budget: Duration | None = None
+    fit_timeout: Duration | None = None
+
+    metric: Word | None = None
+    threshold: Threshold | None = None
+    horizons: Annotated[list[Positive], BeforeValidator(_as_list), Field(min_length=1, max_length=20)] | None = None
+    learning_curve: bool = False
+
+    _places: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @field_validator("threshold", mode="before")
+    @classmethod
+    def _one_threshold(cls, value: Any) -> Any:
+        if isinstance(value, dict) and len(value) != 1:
+            raise ValueError("give either a probability or {sensitivity: 0.9}")
+        return value if isinstance(value, dict) else {"probability": value}
+
+    @field_validator("band")
+    @classmethod
+    def _rising(cls, band: tuple[float, float]) -> tuple[float, float]:
+        if band[0] >= band[1]:
+            raise ValueError("the lower end must come first")
+        return band
+
+    def task_options(self) -> Json:
+        """The keys that only some tasks accept, where they are set."""
+        return self.model_dump(include={"target", "time", "event", "positive", "threshold", "horizons"}, exclude_none=True)
+
+    @contextmanager
+    def blaming_lines(self) -> Iterator[None]:
+        """Add the file and line to spec errors raised by later stages."""
+        try:
+            yield
+        except SpecError as error:
+            place = error.place or self._places.get(error.key) or self._places.get("", "")
+            raise SpecError(error.key, error.problem, place) from None

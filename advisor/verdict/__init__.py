@@ -1,0 +1,1 @@
+"""What to recommend, and how good it really is."""

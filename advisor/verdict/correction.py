@@ -1,0 +1,59 @@
+"""Bootstrap bias correction (Tsamardinos et al. 2018): choose on the patients drawn, score on those left out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from advisor.plugin import Array, Json, Metric, Task
+from advisor.verdict.figures import Place, all_scores, figure, trials_behind
+from advisor.verdict.resampling import Resamples
+
+_DETAIL_RESAMPLES = 160
+
+
+@dataclass(frozen=True)
+class Correction:
+    task: Task
+    y: Array
+    predictions: Array
+    """(candidates, rows, columns), out of fold."""
+    resamples: Resamples
+    m: float
+
+    def blended(self, weights: Array) -> Array:
+        members = np.flatnonzero(weights)
+        return self.task.blend(self.predictions[members], weights[members])
+
+    def _held_out(self, number: int, weights: Array, decides: bool) -> tuple[Array, Array, Json]:
+        predictions, rows = self.blended(weights), self.resamples.left_out(number)
+        drawn = self.resamples.drawn(number) if decides else None
+        decision = {} if drawn is None else self.task.decide(self.y[drawn], predictions[drawn])
+        return self.y[rows], predictions[rows], decision
+
+    def scores(self, metric: Metric, chosen: Array) -> Array:
+        """The score of each resample's choice on the rows that it left out."""
+        held_out = (self._held_out(number, weights, True) for number, weights in enumerate(chosen))
+        return np.array([metric.score(self.task, *each) for each in held_out])
+
+    def estimate(self, metric: Metric, chosen: Array) -> Json:
+        scores = self.scores(metric, chosen)
+        value = float(np.nanmean(scores)) if np.isfinite(scores).any() else np.nan
+        return figure(scores, value, trials_behind(metric, self.m))
+
+    def details(self, chosen: Array, final: Array, decision: Json) -> dict[Place, Json]:
+        """Every metric and statistic, with the decision rule also chosen afresh in each resample."""
+        some = enumerate(chosen[:_DETAIL_RESAMPLES])
+        samples = [all_scores(self.task, *self._held_out(number, weights, True)) for number, weights in some]
+        trials: dict[Place, float] = {("metrics", n): trials_behind(m, self.m) for n, m in self.task.metrics.items()}
+        trials |= self.task.proportions(self.y, self.blended(final), decision)
+        return {place: figure([each[place] for each in samples], None, trials.get(place, 0)) for place in samples[0]}
+
+    def cross_fitted(self, chosen: Array) -> Array:
+        """Each row's prediction by the blends that were chosen without its patient."""
+        absent = self.resamples.counts == 0
+        weights = (absent.T @ chosen + 1e-9 * chosen.mean(axis=0)) / (absent.sum(axis=0) + 1e-9)[:, None]
+        result = np.empty(self.predictions.shape[1:])
+        for unit, own in enumerate(weights):
+            rows = self.resamples.unit_of == unit
+            result[rows] = self.task.blend(self.predictions[:, rows], own)
+        return result

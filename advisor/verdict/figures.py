@@ -1,0 +1,64 @@
+"""Scores with their 95% intervals, and their places in a result."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from advisor.plugin import Array, Json, Metric, Task
+
+Place = tuple[str, ...]
+_Z = 1.96
+
+
+def all_scores(task: Task, y: Array, predictions: Array, decision: Json) -> dict[Place, float]:
+    scores: dict[Place, float] = {
+        ("metrics", name): metric.score(task, y, predictions, decision) for name, metric in task.metrics.items()
+    }
+    return scores | task.statistics(y, predictions, decision)
+
+
+def wilson(share: float, trials: float) -> tuple[float, float]:
+    centre = (share + _Z**2 / (2 * trials)) / (1 + _Z**2 / trials)
+    half = _Z * math.sqrt(share * (1 - share) / trials + _Z**2 / (4 * trials**2)) / (1 + _Z**2 / trials)
+    return centre - half, centre + half
+
+
+def figure(samples: Sequence[float] | Array, value: float | None = None, trials: float = 0) -> Json:
+    """A value (by default the samples' median) with the samples' central 95%; None for what does not exist.
+
+    A bootstrap of a proportion near 0 or 1 collapses to a point, so the interval of one with so many `trials` is at
+    least Wilson's.
+    """
+    finite = np.asarray(samples, dtype=float)
+    finite = finite[np.isfinite(finite)]
+    enough = len(finite) >= len(samples) / 2
+    if value is None and enough:
+        value = float(finite.mean() if trials else np.median(finite))
+    if value is None or not math.isfinite(value):
+        return {"value": None, "low": None, "high": None}
+    if not enough:
+        return {"value": float(value), "low": None, "high": None}
+    ends = [value, *np.quantile(finite, [0.025, 0.975], method="weibull"), *(wilson(value, trials) if trials else ())]
+    low, high = (max(min(ends), 0), min(max(ends), 1)) if trials else (min(ends), max(ends))
+    return {"value": float(value), "low": float(low), "high": float(high)}
+
+
+def trials_behind(metric: Metric, m: float) -> float:
+    """A rank statistic of m effective rows is taken to be no more precise than a proportion of 2m."""
+    return 2 * m if metric.bounds == (0, 1) and metric.higher_is_better else 0
+
+
+def beats_chance(metric: Metric, estimate: Json) -> bool:
+    assert metric.chance is not None
+    end = estimate["low" if metric.higher_is_better else "high"]
+    return end is not None and bool(end > metric.chance if metric.higher_is_better else end < metric.chance)
+
+
+def nest(figures: dict[Place, Json], into: Json) -> Json:
+    for (*sections, name), each in figures.items():
+        section = into
+        for key in sections:
+            section = section.setdefault(key, {})
+        section[name] = each
+    return into

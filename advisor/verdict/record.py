@@ -1,0 +1,74 @@
+"""One outcome's part of `result.json`."""
+
+import math
+
+import numpy as np
+
+from advisor.fitting.jobs import Workload
+from advisor.plugin import Json
+from advisor.screening.candidates import Candidate
+from advisor.screening.pareto import undominated
+from advisor.screening.screen import Screen
+from advisor.search.search import Search
+from advisor.verdict.verdict import Choice, Verdict
+
+_NOT_PROPOSED = "inside the region, but the search did not propose it"
+
+
+def outcome_record(workload: Workload, screen: Screen, found: Search, verdict: Verdict) -> Json:
+    dataset, folds, task = workload.dataset, workload.folds, workload.dataset.task
+    y, metric, stopped = np.tile(dataset.y, folds.repeats), task.metrics[verdict.metric], found.stopped | verdict.stopped
+    scored: dict[Candidate, Json] = {}
+    for each in found.validated:
+        if each.candidate not in stopped:
+            score = metric.score(task, y, each.predictions, task.decide(y, each.predictions))
+            scored[each.candidate] = {"loss": each.loss, "score": score if math.isfinite(score) else None, "gap": each.gap}
+
+    def fate(candidate: Candidate, removal: tuple[str, str] | None) -> Json:
+        if candidate in scored:
+            return {"status": "validated", "reason": None, **scored[candidate]}
+        if candidate in stopped:
+            return {"status": stopped[candidate].status, "reason": stopped[candidate].reason}
+        return {"status": "screened", "reason": removal[1]} if removal else {"status": "skipped", "reason": _NOT_PROPOSED}
+
+    def chosen(choice: Choice) -> Json:
+        members = [c.record() | scored[c] | {"weight": weight} for c, weight in choice.weights.items()]
+        return {"members": members, "estimate": choice.estimate, **task.describe(choice.decision)}
+
+    candidates = []
+    for screened in screen.families:
+        candidates += [each.record() | fate(each, screened.removed.get(each)) for each in screened.candidates]
+        if not screened.candidates:
+            unknown = {"params": {}, "capacity": None, "status": "skipped", "reason": screened.reason}
+            candidates.append({"family": screened.family.name, **unknown})
+    ranked = sorted(scored, key=lambda candidate: candidate.load)
+    front = [ranked[at] for at in undominated([(scored[c]["loss"], c.load, c.cost) for c in ranked])]
+    cut = found.cut_short or any("budget" in stop.reason for stop in stopped.values())
+    return {
+        "outcome": dataset.name,
+        "metric": verdict.metric,
+        "metric_label": metric.label,
+        "estimate": verdict.recommended.estimate,
+        "better_than_chance": verdict.better_than_chance,
+        "fits": found.fits + len(verdict.fitted),
+        "trials": found.trials,
+        "folds": folds.count,
+        "repeats": folds.repeats,
+        "loss": task.loss_name,
+        "cut_by_budget": cut,
+        "warnings": [*dataset.warnings, *folds.warnings, *screen.warnings, *_trouble(candidates, cut)],
+        "recommended": chosen(verdict.recommended),
+        "simplest": chosen(verdict.simplest) | {"within_noise": verdict.simplest_within_noise},
+        **verdict.statistics,
+        "front": [candidate.record() | scored[candidate] for candidate in front],
+        "screen": screen.record(),
+        "candidates": candidates,
+    }
+
+
+def _trouble(candidates: list[Json], cut_by_budget: bool) -> list[str]:
+    warnings = ["The budget cut this run short, so a run without it may give another result."] * cut_by_budget
+    for status, verb in (("failed", "failed"), ("unfinished", "did not finish")):
+        reasons = {each["family"]: each["reason"] for each in reversed(candidates) if each["status"] == status}
+        warnings += [f"Settings of '{family}' {verb}: {reason}." for family, reason in sorted(reasons.items())]
+    return warnings

@@ -1,0 +1,1 @@
+"""Measurements of the advisor's claims. `python -m benchmarks --help` lists them."""

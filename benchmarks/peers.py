@@ -1,0 +1,46 @@
+"""The peers' scores on a list of draws."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.harness import measure_all, run_on
+from benchmarks.tables import Draw
+
+PACKAGES = (
+    "torch==2.13.0",
+    "autogluon.tabular[lightgbm,catboost,xgboost,fastai]==1.6.3",
+    "flaml==2.8.*",
+    "optuna",
+    "scikit-survival",
+)
+
+
+def environment(work: Path) -> Path:
+    """The peers' Python. AutoGluon pins libraries that the advisor does not, so it gets its own."""
+    folder = work / "peers-venv"
+    if not (folder / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "--quiet", *PACKAGES], check=True)
+        (folder / "ready").touch()
+    return folder / "bin/python"
+
+
+def measure(draws: list[Draw], work: Path) -> pd.DataFrame:
+    python = environment(work)
+
+    def one(draw, peer, core):
+        arguments = peer, draw.task, json.dumps(draw.outcome), draw.folder
+        output = run_on([core], python, "-m", "benchmarks.peer_tools", *arguments).output
+        return {"table": draw.table, "draw": draw.number, "tool": peer, **json.loads(output.splitlines()[-1])}
+
+    measurements = {
+        f"{draw.name}-{peer}": partial(one, draw, peer)
+        for draw in draws
+        for peer in ("linear", "forest", *(["optuna_sksurv"] if draw.task == "survival" else ["flaml", "autogluon"]))
+    }
+    return pd.DataFrame(measure_all(work / "peers", measurements))

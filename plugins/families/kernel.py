@@ -1,0 +1,88 @@
+"""Kernel machines and nearest neighbours: the families that work from distances between patients."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
+
+from advisor.plugin import Array, Arrays
+
+from .likelihood import Response
+from .linear import Ridge, Solved
+from .model import MeanModel
+from .penalised import ridge_path
+from .sizes import MOST_LANDMARKS, MOST_NEIGHBOUR_ROWS
+from .taming import fit_taming, tame
+
+
+def squared_distances(A: Array, B: Array) -> Array:
+    distances = A @ (-2 * B.T)
+    distances += np.square(A).sum(axis=1)[:, None]
+    distances += np.square(B).sum(axis=1)
+    return np.maximum(distances, 0, out=distances)
+
+
+def _matern(A: Array, B: Array) -> Array:
+    distance = np.sqrt(squared_distances(A, B))
+    return (1 + distance) * np.exp(-distance)
+
+
+def _some_rows(rows: int, most: int, seed: int) -> Array:
+    return np.sort(np.random.default_rng(seed).permutation(rows)[:most])
+
+
+class Kernel(Ridge):
+    """A Matérn 3/2 kernel. Each `focus` round rescales the columns by how much a first fit depends on them."""
+
+    def expand(self, X: Array, state: Arrays) -> Array:
+        return _matern(tame(X, state) * state["stretch"], state["landmarks"])
+
+    def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
+        basis = fit_taming(X)
+        tamed, chosen = tame(X, basis), _some_rows(len(X), MOST_LANDMARKS, self.context.seed)
+        residuals = response.slopes(response.null_scores())[0].T[chosen]
+        stretch = np.ones(X.shape[1])
+        for _ in range(self.params["focus"]):
+            stretch = _relevance(tamed[chosen], residuals, _unit_spread(stretch, tamed))
+        stretch = _unit_spread(stretch, tamed) / self.params["width"]
+        basis |= {"stretch": stretch, "landmarks": tamed[chosen] * stretch}
+        similarity = _matern(tamed * stretch, basis["landmarks"])
+        # Nyström features: exact when every row is a landmark.
+        root = cholesky(similarity[chosen] + 1e-9 * np.eye(len(chosen)), lower=True, check_finite=False)
+        features = solve_triangular(root, similarity.T, lower=True, check_finite=False).T
+        for coef, intercept, scores in ridge_path(features, response, values):
+            dual = solve_triangular(root, coef, lower=True, trans="T", check_finite=False)
+            yield {**basis, "coef": dual, "intercept": intercept}, scores
+
+
+def _unit_spread(stretch: Array, X: Array) -> Array:
+    return stretch / (np.sqrt(stretch**2 @ X.var(axis=0)) or 1.0)
+
+
+def _relevance(X: Array, residuals: Array, stretch: Array) -> Array:
+    """The root mean square slope along each column of a kernel ridge fit."""
+    scaled = X * stretch
+    distance = np.sqrt(squared_distances(scaled, scaled))
+    decay = np.exp(-distance)
+    system = cho_factor((1 + distance) * decay + 0.1 * np.eye(len(X)), check_finite=False)
+    squared_slopes = np.full(X.shape[1], 1e-30)
+    for dual in cho_solve(system, residuals, check_finite=False).T:
+        pull = decay * dual
+        squared_slopes += np.square((pull @ scaled - pull.sum(axis=1)[:, None] * scaled) * stretch).mean(axis=0)
+    return np.sqrt(squared_slopes)
+
+
+class Neighbours(MeanModel):
+    path = "k"
+
+    def states(self, X: Array, y: Array, values: Sequence[int]) -> Iterable[Arrays]:
+        basis, chosen = fit_taming(X), _some_rows(len(X), MOST_NEIGHBOUR_ROWS, self.context.seed)
+        return [basis | {"rows": tame(X[chosen], basis), "targets": self.targets(y)[chosen]}] * len(values)
+
+    def predict_means(self, X: Array) -> Array:
+        targets = self.state["targets"]
+        distances = squared_distances(tame(X, self.state), self.state["rows"])
+        k = min(self.params["k"], len(targets))
+        # All rows tied with the k-th count, so that row order cannot matter; half a row of the mean avoids certainty.
+        near = distances <= np.partition(distances, k - 1, axis=1)[:, k - 1 : k] + 1e-9
+        return (near @ targets + 0.5 * targets.mean(axis=0)) / (near.sum(axis=1, keepdims=True) + 0.5)

@@ -1,0 +1,96 @@
+"""Linear, logistic and Cox models, penalised or Bayesian, and additive splines."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from advisor.plugin import Array, Arrays
+
+from ..spectra import decompose
+from .likelihood import Response
+from .model import ScoreModel
+from .penalised import ridge_path, sparse_path
+from .taming import fit_taming, tame
+
+Solved = Iterable[tuple[Arrays, Array]]
+
+
+class Ridge(ScoreModel):
+    """Ridge on the features that `expand` gives."""
+
+    path = "df"
+
+    def prepare(self, X: Array, response: Response) -> Arrays:
+        return {}
+
+    def expand(self, X: Array, state: Arrays) -> Array:
+        return X
+
+    def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
+        basis = self.prepare(X, response)
+        for coef, intercept, scores in ridge_path(self.expand(X, basis), response, values):
+            yield {**basis, "coef": coef, "intercept": intercept}, scores
+
+    def scores(self, X: Array) -> Array:
+        return self.expand(X, self.state) @ self.state["coef"] + self.state["intercept"]
+
+
+class ElasticNet(Ridge):
+    def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
+        for coef, intercept, scores in sparse_path(X, response, values, self.params.get("l1_share", 1.0)):
+            yield {"coef": coef, "intercept": intercept}, scores
+
+
+class Lasso(ElasticNet):
+    path = "nonzeros"
+
+
+class Splines(Ridge):
+    """A line for each column, plus piecewise-linear bends at its quantiles; `bend` is their prior size."""
+
+    def prepare(self, X: Array, response: Response) -> Arrays:
+        state = fit_taming(X)
+        graded, count = tame(X, state)[:, state["graded"]], self.params["knots"]
+        knots = np.quantile(graded, (np.arange(count) + 0.5) / count, axis=0)
+        # Each bend loses its linear part, so that a small `bend` leaves a straight line.
+        hinges, centred = np.abs(graded[:, None] - knots), graded - graded.mean(axis=0)
+        lean = np.einsum("ikj,ij->kj", hinges, centred) / (np.square(centred).sum(axis=0) + 1e-12)
+        return state | {"knots": knots, "lean": lean}
+
+    def expand(self, X: Array, state: Arrays) -> Array:
+        tamed = tame(X, state)
+        graded = tamed[:, None, state["graded"]]
+        hinges = (np.abs(graded - state["knots"]) - graded * state["lean"]).reshape(len(X), -1)
+        return np.hstack([tamed, hinges * (2 * self.params["bend"] / np.sqrt(len(state["knots"])))])
+
+
+class BayesianLogistic(Ridge):
+    """A normal prior on tamed features, a Laplace posterior, and predictions averaged over it."""
+
+    path = "prior_sd"
+
+    def expand(self, X: Array, state: Arrays) -> Array:
+        return tame(X, state)
+
+    def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
+        basis = fit_taming(X)
+        tamed = tame(X, basis)
+        fits = ridge_path(tamed, response, [sd**-2 for sd in values], as_df=False)
+        _, axes, components = decompose(tamed)
+        for sd, (coef, intercept, scores) in zip(values, fits, strict=True):
+            covariance = [laplace_covariance(components, curvature, sd) for curvature in response.slopes(scores)[1]]
+            yield {**basis, "coef": coef, "intercept": intercept, "axes": axes, "covariance": np.array(covariance)}, scores
+
+    def scores(self, X: Array) -> Array:
+        tamed = tame(X, self.state)
+        seen = tamed @ self.state["axes"]
+        # Directions that training never spanned keep the prior's variance.
+        unseen = self.params["prior_sd"] ** 2 * (np.square(tamed).sum(axis=1) - np.square(seen).sum(axis=1))
+        variance = (seen @ self.state["covariance"] * seen).sum(axis=2).T + unseen[:, None]
+        # MacKay's closed form for the posterior mean of a sigmoid.
+        return (tamed @ self.state["coef"] + self.state["intercept"]) / np.sqrt(1 + np.pi / 8 * variance)
+
+
+def laplace_covariance(X: Array, curvature: Array, prior_sd: float) -> Array:
+    """The inverse of X' diag(p(1-p)) X + I/s²."""
+    return np.linalg.inv((X.T * curvature) @ X + np.eye(X.shape[1]) / prior_sd**2)

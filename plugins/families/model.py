@@ -1,0 +1,99 @@
+"""What the built-in estimators share: a path of fits in one call, and a fitted state of plain arrays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from advisor.plugin import Array, Arrays, Context, Params
+
+from ..curves import Steps, breslow, proportional_curves
+from .likelihood import COX, GAUSSIAN, Response
+
+
+class PathModel(ABC):
+    path: ClassVar[str]
+
+    def __init__(self, params: Params, context: Context) -> None:
+        self.params, self.context = params, context
+        self.state: Arrays = {}
+
+    def fit(self, X: Array, y: Array) -> Self:
+        self.state = self.fit_path(X, y, [self.params[self.path]])[0].state
+        return self
+
+    def fit_path(self, X: Array, y: Array, values: Sequence[Any]) -> list[Self]:
+        """One fitted estimator for each value of the path's hyperparameter."""
+        if self.context.task == "survival":
+            order = np.argsort(y["time"], kind="stable")
+            X, y = X[order], y[order]
+        fitted = [type(self)({**self.params, self.path: value}, self.context) for value in values]
+        for model, state in zip(fitted, self.states(X, y, values), strict=True):
+            model.state = state
+        return fitted
+
+    @abstractmethod
+    def states(self, X: Array, y: Array, values: Sequence[Any]) -> Iterable[Arrays]:
+        """Fit, given values in their declared order and survival rows in order of time."""
+
+    def get_state(self) -> Arrays:
+        return self.state
+
+    def set_state(self, state: Arrays) -> None:
+        self.state = state
+
+
+class ScoreModel(PathModel):
+    """A model of a mean, log-odds or log hazard; the same scores serve all three tasks."""
+
+    @abstractmethod
+    def solve(self, X: Array, response: Response, values: Sequence[Any]) -> Iterable[tuple[Arrays, Array]]:
+        """For each value, the state and the training rows' scores as (outputs, rows)."""
+
+    @abstractmethod
+    def scores(self, X: Array) -> Array:
+        """(rows, outputs)"""
+
+    def states(self, X: Array, y: Array, values: Sequence[Any]) -> Iterable[Arrays]:
+        response = Response.of(y, self.context)
+        for state, scores in self.solve(X, response, values):
+            if response.kind == GAUSSIAN:
+                state["unit"] = np.array([y.mean(), y.std()])
+            elif response.kind == COX:
+                baseline = breslow(y, scores[0])
+                state |= {"times": baseline.times, "hazard": baseline.values}
+            yield state
+
+    def predict(self, X: Array) -> Array:
+        mean, sd = self.state["unit"]
+        return mean + sd * self.scores(X)[:, 0]
+
+    def predict_proba(self, X: Array) -> Array:
+        scores = self.scores(X)
+        if scores.shape[1] == 1:
+            scores = scores * [0.0, 1.0]
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def predict_survival(self, X: Array, times: Array) -> Array:
+        return proportional_curves(Steps(self.state["times"], self.state["hazard"]), self.scores(X)[:, 0], times)
+
+
+class MeanModel(PathModel):
+    """A model that averages the outcomes of similar training rows."""
+
+    @abstractmethod
+    def predict_means(self, X: Array) -> Array:
+        """(rows, targets)"""
+
+    def targets(self, y: Array) -> Array:
+        """(rows, targets): the outcome, or an indicator of each class but the first of two."""
+        return y[:, None].astype(float) if self.context.outputs == 1 else np.eye(self.context.outputs)[y]
+
+    def predict(self, X: Array) -> Array:
+        return self.predict_means(X)[:, 0]
+
+    def predict_proba(self, X: Array) -> Array:
+        means = np.clip(self.predict_means(X), 0, 1)
+        return np.hstack([1 - means, means]) if means.shape[1] == 1 else means

@@ -1,0 +1,8 @@
+"""Fixed sizes that both the estimators and their cost formulas need."""
+
+MOST_LANDMARKS = 400
+MOST_NEIGHBOUR_ROWS = 2000
+MOST_ROWS_A_TREE = 2500
+FOREST_TREES, FINAL_FOREST_TREES = 80, 320
+BOOSTING_SUBSAMPLE = 0.6
+NETWORK_BATCH = 256

@@ -1,0 +1,35 @@
+"""Unskews columns and softens outliers, for the families that measure distances or fit smooth curves."""
+
+import numpy as np
+
+from advisor.plugin import Array, Arrays
+
+_BENDS = np.array([1e-3, 0.5, 2.0, 8.0, 32.0])
+_LIMIT = 4.0
+_ROWS_TO_JUDGE = 1000
+
+
+def fit_taming(X: Array) -> Arrays:
+    """For each column, the mildest asinh bend about its short-tailed end that leaves it roughly symmetric."""
+    low, high = X.min(axis=0), X.max(axis=0)
+    graded = ((X > low) & (X < high)).any(axis=0)  # noqa: SIM300
+    sample = X[:: 1 + len(X) // _ROWS_TO_JUDGE]
+    edge, spread = np.where(_skew(sample) > 0, low, high), np.where(graded, X.std(axis=0), 1.0)
+    distance = ((sample - edge) / spread).astype(np.float32)
+    skews = np.array([np.abs(_skew(np.arcsinh(distance * np.float32(bend)))) for bend in _BENDS])
+    bend = _BENDS[(skews + 0.15 * np.arange(len(_BENDS))[:, None]).argmin(axis=0) * graded] / spread
+    bent = np.arcsinh((sample - edge) * bend)
+    scale = np.where(graded, np.maximum(bent.std(axis=0), 0.1 * bent.std(axis=0).clip(min=1e-3)), bend)
+    return {"taming": np.array([edge, bend, bent.mean(axis=0), scale]), "graded": graded}
+
+
+def tame(X: Array, state: Arrays) -> Array:
+    edge, bend, centre, scale = state["taming"]
+    standard = (np.arcsinh((X - edge) * bend) - centre) / scale
+    return standard / np.sqrt(1 + (standard / _LIMIT) ** 2)
+
+
+def _skew(X: Array) -> Array:
+    centred = X - X.mean(axis=0)
+    squared = centred * centred
+    return (squared * centred).mean(axis=0) / (squared.mean(axis=0) ** 1.5 + 1e-30)

@@ -1,0 +1,109 @@
+"""A small tree, forests and gradient boosting."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from advisor.plugin import Array, Arrays
+
+from ..curves import Steps, breslow
+from .growing import Grower, Growth, sum_of_trees
+from .likelihood import Response
+from .model import MeanModel, ScoreModel
+from .sizes import BOOSTING_SUBSAMPLE, FINAL_FOREST_TREES, FOREST_TREES, MOST_ROWS_A_TREE
+
+
+class Forest(MeanModel):
+    """Grown once to the smallest `node_size`; a larger one reads the same trees less deep.
+
+    For survival each node holds observed over expected events in a few periods, and splits maximise the log-rank
+    score summed over the periods. The cost is then linear in rows, not in rows times event times.
+    """
+
+    path = "node_size"
+    random_cuts = False
+
+    def growth(self, rows: int, node_size: int, l2: float) -> tuple[int, Growth]:
+        return FINAL_FOREST_TREES if self.context.final else FOREST_TREES, Growth(
+            depth=self.params["depth"],
+            node_size=node_size,
+            min_leaf=self.params.get("min_leaf", 1),
+            l2=l2,
+            random_cuts=self.random_cuts,
+            feature_share=self.params["feature_share"],
+            rows=min(rows, MOST_ROWS_A_TREE),
+            replace=not self.random_cuts or rows > MOST_ROWS_A_TREE,
+        )
+
+    def states(self, X: Array, y: Array, values: Sequence[int]) -> Iterable[Arrays]:
+        if self.context.task == "survival":
+            state, observed, exposure = _events_by_period(y, self.params["periods"])
+            gradient, curvature, l2 = observed - exposure, exposure, 1.0 / len(exposure)
+        else:
+            targets = self.targets(y).T
+            state = {"mean": targets.mean(axis=1)}
+            gradient, curvature, l2 = targets - state["mean"][:, None], np.ones(targets.shape), 0.02
+        trees, growth = self.growth(len(X), min(values), l2)
+        grower = Grower(X, len(gradient), trees, growth, self.context.seed)
+        gradient, curvature = np.ascontiguousarray(gradient), np.ascontiguousarray(curvature)
+        for _ in range(trees):
+            grower.grow(gradient, curvature)
+        return [state | grower.state()] * len(values)
+
+    def _departure(self, X: Array) -> Array:
+        return sum_of_trees(X, self.state, self.params["node_size"]) / len(self.state["roots"])
+
+    def predict_means(self, X: Array) -> Array:
+        return self.state["mean"] + self._departure(X)
+
+    def predict_survival(self, X: Array, times: Array) -> Array:
+        hazard = Steps(self.state["times"], self.state["hazard"]).at(times)
+        return np.exp(-(1 + self._departure(X)) @ _by_period(hazard, self.state["cuts"]))
+
+
+def _events_by_period(y: Array, periods: int) -> tuple[Arrays, Array, Array]:
+    """The pooled hazard, and each row's observed and expected events in periods of equally many events."""
+    baseline = breslow(y)
+    hazard = baseline.at(y["time"])
+    inner = np.quantile(hazard[y["event"]], np.arange(1, periods) / periods, method="lower")
+    cuts = np.concatenate([[0.0], inner, [np.inf]])
+    observed = y["event"] & (hazard > cuts[:-1, None]) & (hazard <= cuts[1:, None])
+    return {"times": baseline.times, "hazard": baseline.values, "cuts": cuts}, observed, _by_period(hazard, cuts)
+
+
+def _by_period(hazard: Array, cuts: Array) -> Array:
+    return np.clip(hazard, cuts[:-1, None], cuts[1:, None]) - cuts[:-1, None]
+
+
+class ExtraTrees(Forest):
+    random_cuts = True
+
+
+class Tree(Forest):
+    def growth(self, rows: int, node_size: int, l2: float) -> tuple[int, Growth]:
+        leaf = self.params["min_leaf"]
+        return 1, Growth(depth=self.params["depth"], node_size=node_size, min_leaf=leaf, l2=1.0, rows=rows)
+
+
+class Boosting(ScoreModel):
+    """Newton boosting on subsamples; one fit is read at every number of `rounds`."""
+
+    path = "rounds"
+
+    def solve(self, X: Array, response: Response, values: Sequence[int]) -> Iterable[tuple[Arrays, Array]]:
+        growth = Growth(
+            depth=self.params["depth"],
+            min_leaf=max(2, min(len(X) // 60, 10)),
+            l2=self.params["l2"] * response.information(),
+            random_cuts=self.params["cuts"] == "random",
+            feature_share=self.params["feature_share"],
+            rate=self.params["rate"],
+            rows=min(max(2, round(BOOSTING_SUBSAMPLE * len(X))), MOST_ROWS_A_TREE),
+        )
+        grower, scores = Grower(X, len(response.start), max(values), growth, self.context.seed), response.null_scores()
+        for rounds in values:
+            grower.boost(response.kind, response.target, scores, rounds)
+            yield grower.state() | {"start": response.start}, scores
+
+    def scores(self, X: Array) -> Array:
+        return self.state["start"] + sum_of_trees(X, self.state)

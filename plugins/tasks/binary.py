@@ -1,0 +1,73 @@
+"""Statistics of predicted probabilities for a yes-or-no outcome. Each is NaN where it does not exist."""
+
+import math
+
+import numpy as np
+
+from advisor.plugin import Array
+
+# Bounds the loss of a model that gives a probability of exactly 0.
+SMALLEST_PROBABILITY = 1e-4
+
+
+def auc(positive: Array, score: Array, weights: Array | None = None) -> float:
+    """The chance that a positive row outscores a negative one; ties count half. Weights apply to positive rows."""
+    negatives, positives = np.sort(score[~positive]), score[positive]
+    if not len(negatives) or not len(positives):
+        return math.nan
+    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    total = beaten.mean() if weights is None else beaten @ weights[positive] / weights[positive].sum()
+    return float(total / (2 * len(negatives)))
+
+
+def surprise(probability: Array) -> Array:
+    return -np.log(np.maximum(probability, SMALLEST_PROBABILITY))
+
+
+def calibration(positive: Array, probability: Array, weights: Array | None = None) -> tuple[float, float]:
+    """The slope b of the unpenalised fit logit P(y=1) = a + b logit(p), and the intercept a when b is held at 1."""
+    clipped = np.clip(probability, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+    logit, ones = np.log(clipped / (1 - clipped)), np.ones(len(positive))
+    weights = ones if weights is None else weights
+    slope = logistic_fit(np.array([ones, logit]), positive, weights, 0.0)[1]
+    return float(slope), float(logistic_fit(ones[None], positive, weights, logit)[0])
+
+
+def logistic_fit(design: Array, target: Array, weights: Array, offset: Array | float) -> Array:
+    """Newton's method on a (terms, rows) design. NaN if there is no finite solution, as with separated classes."""
+    coefficients = np.zeros(len(design))
+    for _ in range(30):
+        fitted = 0.5 + 0.5 * np.tanh((coefficients @ design + offset) / 2)
+        try:
+            curvature = (design * (weights * fitted * (1 - fitted))) @ design.T
+            step = np.linalg.solve(curvature, design @ (weights * (target - fitted)))
+        except np.linalg.LinAlgError:
+            break
+        size = np.abs(step).max()
+        coefficients += step / max(1.0, size / 2)
+        if size < 1e-4:
+            return coefficients
+    return np.full(len(design), np.nan)
+
+
+def confusion(positive: Array, called: Array) -> dict[str, tuple[int, int]]:
+    """Sensitivity, specificity, PPV and NPV, each as successes and trials."""
+    hits, rejections = int((positive & called).sum()), int((~positive & ~called).sum())
+    return {
+        "sensitivity": (hits, int(positive.sum())),
+        "specificity": (rejections, int((~positive).sum())),
+        "ppv": (hits, int(called.sum())),
+        "npv": (rejections, int((~called).sum())),
+    }
+
+
+def threshold_for(sensitivity: float, positive: Array, probability: Array) -> float:
+    """The threshold expected to reach this sensitivity on new patients: the k-th lowest of n misses k/(n+1)."""
+    ordered = np.sort(probability[positive])
+    return float(ordered[max(0, math.floor((1 - sensitivity) * (len(ordered) + 1) + 1e-9) - 1)])
+
+
+def net_benefit(positive: Array, probability: Array, threshold: float) -> float:
+    """Vickers and Elkin's TP/n - FP/n * t/(1-t), treating when p >= t."""
+    treated = probability >= threshold
+    return float(np.mean(treated & positive) - np.mean(treated & ~positive) * threshold / (1 - threshold))

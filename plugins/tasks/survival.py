@@ -1,0 +1,214 @@
+"""Right-censored time to an event. Predictions are S(t) on one grid of times, for every family."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from advisor.plugin import Array, Arrays, Cells, DataError, Family, Json, Metric, SpecError, Task, label_key, listing
+
+from ..curves import Steps, breslow, cox_coefficient, outcome, proportional_curves
+from . import binary, censored, riley
+from .certificates import hoeffding
+from .classification import NO, YES
+from .wording import calibration_advice, interval
+
+GRID_POINTS = 10
+_EVENT = YES | {"dead", "died", "death", "deceased", "event"}
+_CENSORED = NO | {"alive", "living", "censored"}
+
+
+def _harrell(task: "Survival", y: Array, curves: Array, decision: Json) -> float:
+    return censored.concordance(y, task.risk(curves))
+
+
+def _uno(task: "Survival", y: Array, curves: Array, decision: Json) -> float:
+    return censored.uno_concordance(y, task.risk(curves), task.grid[-1])
+
+
+def _integrated_brier(task: "Survival", y: Array, curves: Array, decision: Json) -> float:
+    scores = censored.brier(y, curves[:, task.on_grid], task.grid)
+    scores, times = scores[~np.isnan(scores)], task.grid[~np.isnan(scores)]
+    if len(scores) < 2:
+        return float(scores[0]) if len(scores) else math.nan
+    return float(np.trapezoid(scores, times) / np.ptp(times))
+
+
+def _unscorable(y: Array, horizons: list[float]) -> tuple[list[float], str]:
+    """The horizons with no event before them or nobody followed past them, and the range that would do."""
+    first, last = y["time"][y["event"]].min(initial=math.inf), y["time"].max()
+    usable = f"usable horizons run from {first:g} to just under {last:g}" if first < last else "no horizon is usable"
+    return [horizon for horizon in horizons if not first <= horizon < last], usable
+
+
+class Survival(Task):
+    name = "survival"
+    description = "time to an event, right-censored"
+    roles = ("time", "event")
+    options = ("positive", "horizons")
+    loss_name = "log loss over time"
+    metrics: ClassVar[Mapping[str, Metric]] = {
+        "harrell_c": Metric("Harrell's C", _harrell, chance=0.5),
+        "uno_c": Metric("Uno's C", _uno, chance=0.5),
+        "integrated_brier": Metric("integrated Brier score", _integrated_brier, higher_is_better=False),
+    }
+
+    def __init__(self, definition: Json) -> None:
+        super().__init__(definition)
+        self.grid = np.array(definition["grid"])
+        self.horizons: list[float] = definition["horizons"]
+        self.times = np.union1d(self.grid, self.horizons)
+        # Models are compared on the grid alone, so asking for other horizons never changes the model.
+        self.on_grid = self.times.searchsorted(self.grid)
+
+    @classmethod
+    def define(cls, columns: Mapping[str, Cells], options: Json) -> Self:
+        event, censoring = cls._event_labels(columns["event"], options.get("positive"))
+        definition = {"event": event, "censored": censoring, "asked": "horizons" in options}
+        y = cls(definition | {"grid": [], "horizons": []}).encode(columns)
+        # Stop while enough patients are still followed for a Brier score in every resample.
+        last = np.sort(y["time"])[-max(3, len(y) // 20)]
+        event_times = y["time"][y["event"] & (y["time"] < last)]
+        if not len(event_times):
+            raise DataError(
+                f"Column '{columns['event'].name}' has no event before the last few patients' follow-up ends."
+            )
+        grid = np.unique(np.quantile(event_times, np.arange(1, GRID_POINTS + 1) / GRID_POINTS, method="lower"))
+        quartiles = np.quantile(event_times, [0.25, 0.5, 0.75], method="lower").tolist()
+        rounded = [float(f"{time:.2g}") for time in quartiles]
+        horizons = options.get("horizons") or (quartiles if _unscorable(y, rounded)[0] else rounded)
+        refused, usable = _unscorable(y, horizons)
+        if refused:
+            raise SpecError("horizons", f"{listing(f'{time:g}' for time in refused)} cannot be scored; {usable}")
+        return cls(definition | {"grid": grid.tolist(), "horizons": sorted(set(horizons))})
+
+    @staticmethod
+    def _event_labels(cells: Cells, positive: str | None) -> tuple[list[str], list[str]]:
+        """The label keys that mean an event, and those that mean censoring."""
+        labels = cells.labels()
+        found = f"Column '{cells.name}' holds {listing(labels.values())}"
+        if positive is None and labels.keys() <= _EVENT | _CENSORED:
+            return sorted(_EVENT), sorted(_CENSORED)
+        if len(labels) > 2:
+            raise DataError(f"{found}. An event column needs two values; competing events are not supported.")
+        if positive is None:
+            raise DataError(f"{found}. Say which of them is the event, with `positive:` in the spec.")
+        if label_key(positive) not in labels:
+            raise SpecError("positive", f"{found}, not '{positive}'")
+        return [label_key(positive)], [key for key in labels if key != label_key(positive)]
+
+    def encode(self, columns: Mapping[str, Cells]) -> Array:
+        time, keys = columns["time"].numbers(), columns["event"].keys()
+        columns["time"].refuse(time < 0, "is a negative time")
+        event = np.isin(keys, self.definition["event"])
+        columns["event"].refuse(~event & ~np.isin(keys, self.definition["censored"]), "means neither event nor censoring")
+        return outcome(event, time)
+
+    def counts(self, y: Array) -> Json:
+        follow_up, horizon = math.fsum(y["time"]) / len(y), self.horizons[len(self.horizons) // 2]
+        return {"events": int(y["event"].sum()), "follow_up": follow_up, "horizon": horizon}
+
+    @classmethod
+    def effective_size(cls, counts: Json) -> float:
+        if not 0 < counts.get("events", 0) <= counts["rows"]:
+            raise SpecError("expected.events", "give the number of events, which is at most the number of rows")
+        return float(min(counts["rows"], 2 * counts["events"]))
+
+    @classmethod
+    def minimum_sample(cls, counts: Json, parameters: int) -> Json:
+        follow_up = counts.get("follow_up") or counts.get("horizon") or 1.0
+        rate, horizon = counts["events"] / counts["rows"] / follow_up, counts.get("horizon") or follow_up
+        return riley.survival(parameters, counts["rows"], rate, follow_up, horizon, counts.get("r2"))
+
+    def strata(self, y: Array) -> Array:
+        return 10 * y["event"] + np.quantile(y["time"][y["event"]], [0.2, 0.4, 0.6, 0.8]).searchsorted(y["time"])
+
+    def essentials(self, y: Array) -> dict[str, Array]:
+        return {"an event": y["event"]}
+
+    def link(self, family: Family, estimator: Any, X: Any, y: Array) -> Arrays:
+        """An estimator without curves gets them from a Cox model on its own output."""
+        if hasattr(estimator, "predict_survival") or hasattr(estimator, "predict_survival_function"):
+            return {}
+        score = np.asarray(estimator.predict(X), dtype=float)
+        centre, scale = score.mean(), (score.std() or 1.0) * (1 if family.output == "risk" else -1)
+        coefficient = cox_coefficient(y, (score - centre) / scale, penalty=1.0)
+        # The declared direction stands even if this fold disagrees.
+        slope = (coefficient if coefficient > 0.01 else 0.01) / scale
+        baseline = breslow(y, slope * (score - centre))
+        return {"line": np.array([centre, slope]), "times": baseline.times, "hazard": baseline.values}
+
+    def predict(self, estimator: Any, link: Arrays, X: Any) -> Array:
+        if link:
+            centre, slope = link["line"]
+            log_hazard = slope * (np.asarray(estimator.predict(X), dtype=float) - centre)
+            return proportional_curves(Steps(link["times"], link["hazard"]), log_hazard, self.times)
+        if hasattr(estimator, "predict_survival"):
+            curves = np.asarray(estimator.predict_survival(X, self.times), dtype=float)
+        else:
+            steps = estimator.predict_survival_function(X)
+            curves = np.array([Steps(step.x, np.append(1.0, step.a * step.y + step.b)).at(self.times) for step in steps])
+        if curves.shape[1] != len(self.times) or (np.diff(curves, prepend=1.0, append=0.0) > 1e-9).any():
+            raise ValueError("survival curves must fall from 1 towards 0, with one value for each time")
+        return curves
+
+    def risk(self, curves: Array) -> Array:
+        """The chance of an event, averaged over the grid."""
+        return 1 - curves[:, self.on_grid].mean(axis=1)
+
+    def losses(self, y: Array, predictions: Array) -> Array:
+        free, weights = censored.status_at(y, self.grid)
+        curves = predictions[..., self.on_grid]
+        return (weights * binary.surprise(np.where(free, curves, 1 - curves))).mean(axis=-1)
+
+    def residuals(self, y: Array, predictions: Array) -> Array:
+        free, weights = censored.status_at(y, self.grid)
+        return np.sqrt(weights) * (predictions[..., self.on_grid] - free)
+
+    def statistics(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], float]:
+        midway = np.clip(predictions[:, self.on_grid[len(self.grid) // 2]], 1e-9, 1 - 1e-9)
+        figures: dict[tuple[str, ...], float] = {("calibration", "slope"): cox_coefficient(y, np.log(-np.log(midway)))}
+        for horizon in self.horizons:
+            scores = censored.at_horizon(y, predictions[:, self.times.searchsorted(horizon)], horizon)
+            figures |= {("horizons", f"{horizon:.10g}", name): value for name, value in scores.items()}
+        return figures
+
+    def describe(self, decision: Json) -> Json:
+        return {"time_range": [self.grid[0], self.grid[-1]]}
+
+    def advice(self, record: Json) -> list[str]:
+        lines = [
+            f"By time {time}: AUC {interval(scores['auc'])}, Brier {scores['brier']['value']:.3f}; "
+            f"risk predicted {scores['predicted_risk']['value']:.0%}, observed {scores['observed_risk']['value']:.0%}."
+            for time, scores in record["horizons"].items()
+            if scores["auc"]["value"] is not None
+        ]
+        return [*lines[:3], calibration_advice(record)]
+
+    def check_scorable(self, y: Array) -> list[str]:
+        refused, usable = _unscorable(y, self.horizons)
+        problem = f"Horizon {listing(f'{time:g}' for time in refused)} cannot be scored in this cohort; {usable}."
+        notes = [problem] if refused else []
+        if self.grid[-1] >= y["time"].max():
+            notes.append(f"Follow-up ends at {y['time'].max():g}, so scores over time stop there.")
+        return notes
+
+    def certificate(self, y: Array, predictions: Array, decision: Json, delta: float) -> Json:
+        # Censoring weights are estimated and unbounded, so each censored patient counts as the worse of both fates.
+        bounds = {}
+        for horizon in self.horizons:
+            survival = predictions[:, self.times.searchsorted(horizon)]
+            worst = np.where(y["event"], survival, np.maximum(survival, 1 - survival))
+            losses = np.where(y["time"] > horizon, 1 - survival, worst) ** 2
+            bounds[f"{horizon:.10g}"] = hoeffding(float(losses.mean()), len(y), delta / len(self.horizons))
+        listed = ", ".join(f"{bound:.3f} at time {time}" for time, bound in bounds.items())
+        return {
+            "brier_upper_bound": bounds,
+            "statement": f"whatever became of the censored patients, its Brier score is at most {listed} (Hoeffding)",
+        }
+
+    def table(self, predictions: Array, decision: Json) -> Arrays:
+        at = {f"{horizon:.10g}": predictions[:, self.times.searchsorted(horizon)] for horizon in self.horizons}
+        risks = {f"risk_{time}": 1 - survival for time, survival in at.items()} if self.definition["asked"] else {}
+        return {"risk": self.risk(predictions), **{f"survival_{time}": value for time, value in at.items()}, **risks}
