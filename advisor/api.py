@@ -49,7 +49,9 @@ def check(spec: SpecSource, data: TableSource = None) -> Json:
     with loaded.blaming_lines():
         if frame is None and loaded.data is None and loaded.expected.rows:
             plan = screen_plan(loaded)
-            return combined([{"outcome": None, "sample": plan.counts, "warnings": plan.warnings}], task=loaded.task, columns=[])
+            return combined(
+                [{"outcome": None, "sample": plan.counts, "warnings": plan.warnings}], task=loaded.task, columns=[]
+            )
         study = load_study(loaded, frame)
         records = []
         for dataset in study.datasets:

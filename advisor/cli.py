@@ -54,7 +54,11 @@ def _reporting(as_json: bool) -> Iterator[Callable[[dict[str, Any], str], None]]
     except BrokenPipeError:
         raise
     except (AdvisorError, OSError, KeyboardInterrupt) as error:
-        message = "Interrupted. The same command carries on from here." if isinstance(error, KeyboardInterrupt) else str(error)
+        message = (
+            "Interrupted. The same command carries on from here."
+            if isinstance(error, KeyboardInterrupt)
+            else str(error)
+        )
         print(f"error: {message}", file=sys.stderr)
         if as_json:
             print(json.dumps({"error": message}))
@@ -134,8 +138,12 @@ def run(
     with _reporting(as_json) as show:
         with _progress_bar() as progress:
             options: dict[str, Any] = {"jobs": jobs, "budget": budget, "screen": False if no_screen else None}
-            done = advisor.run(spec, data, out=folder, overwrite=overwrite, progress=progress, started=_STARTED, **options)
-        show(done.result, f"{done!r}\n\nNext: advisor predict {folder} NEW.csv --out predictions.csv [--model simplest]")
+            done = advisor.run(
+                spec, data, out=folder, overwrite=overwrite, progress=progress, started=_STARTED, **options
+            )
+        show(
+            done.result, f"{done!r}\n\nNext: advisor predict {folder} NEW.csv --out predictions.csv [--model simplest]"
+        )
 
 
 @app.command()
@@ -151,7 +159,9 @@ def predict(
     from advisor.runs.writing import as_csv, write_text
 
     with _reporting(as_json) as show:
-        if out and (out.resolve() == Path(data).resolve() or (out.exists() and out.resolve().parent == folder.resolve())):
+        if out and (
+            out.resolve() == Path(data).resolve() or (out.exists() and out.resolve().parent == folder.resolve())
+        ):
             raise InputError(f"Writing {out} would replace a file that this command reads. Choose another place.")
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)

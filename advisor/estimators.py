@@ -58,7 +58,13 @@ class _Advisor(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        keys |= {"task": self._task, "models": self.models, "metric": self.metric, "effort": self.effort, "seed": int(seed)}
+        keys |= {
+            "task": self._task,
+            "models": self.models,
+            "metric": self.metric,
+            "effort": self.effort,
+            "seed": int(seed),
+        }
         if not hasattr(self, "feature_names_in_"):
             keys["features"] = list(frame)  # an array has no names to tell an identifier by
         if groups is not None:

@@ -46,7 +46,9 @@ def censoring(y: Array) -> Steps:
     """G(t), the chance of not being censored by t."""
     times, events, at_risk = _tally(y)
     staying = np.append(at_risk[1:], 0)
-    return Steps(times, np.append(1.0, np.cumprod(np.where(at_risk > events, staying / np.maximum(at_risk - events, 1), 1))))
+    return Steps(
+        times, np.append(1.0, np.cumprod(np.where(at_risk > events, staying / np.maximum(at_risk - events, 1), 1)))
+    )
 
 
 def breslow(y: Array, log_hazard: Array | None = None) -> Steps:

@@ -116,4 +116,6 @@ def _dataset(
     blocks = {block: values[known] for block, values in blocks.items()}
     patients = patient_keys(table.columns[roles.group].take(known)) if roles.group else None
     groups = group_rows(None if roles.inputs else blocks["table"], patients, int(known.sum()))
-    return Dataset(name, task, outcome, roles.features, blocks, task.encode(columns), groups, table.rows[known], warnings)
+    return Dataset(
+        name, task, outcome, roles.features, blocks, task.encode(columns), groups, table.rows[known], warnings
+    )

@@ -10,7 +10,9 @@ from advisor.plugin import Cells, Json, Task
 from advisor.registry import installed
 from advisor.spec.model import Spec
 
-_PATIENT_NAME = re.compile(r"(patient|subject|participant|person|pat|subj)[\W_]?(id|no|nr|number|code)?|pid|mrn|id", re.I)
+_PATIENT_NAME = re.compile(
+    r"(patient|subject|participant|person|pat|subj)[\W_]?(id|no|nr|number|code)?|pid|mrn|id", re.I
+)
 _FEWEST_PATIENTS_TO_JUDGE = 8
 
 

@@ -14,7 +14,13 @@ def outcomes_of(result: Json) -> list[Json]:
 
 
 def number(value: float) -> str:
-    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or value == 0 else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return (
+        f"{value:.3f}"
+        if 0.01 <= abs(value) < 10 or value == 0
+        else f"{value:,.0f}"
+        if abs(value) >= 1000
+        else f"{value:.3g}"
+    )
 
 
 def with_interval(estimate: Json) -> str:
@@ -28,7 +34,10 @@ def pipeline_name(member: Json) -> str:
     def step(name: str, params: Json) -> str:
         return f"{name} ({', '.join(f'{key} {value}' for key, value in params.items())})" if params else name
 
-    steps = [*(step(each["name"], each["params"]) for each in member["reducers"]), step(member["family"], member["params"])]
+    steps = [
+        *(step(each["name"], each["params"]) for each in member["reducers"]),
+        step(member["family"], member["params"]),
+    ]
     return " then ".join(steps) + (f", bagged {member['bags']} times" if member["bags"] > 1 else "")
 
 
@@ -79,17 +88,23 @@ def outcome_advice(record: Json) -> list[tuple[str, str]]:
         ),
     ]
     if not record["better_than_chance"]:
-        lines.insert(0, ("Caution", "Nothing here is shown to be better than chance. Do not use this model on patients."))
+        lines.insert(
+            0, ("Caution", "Nothing here is shown to be better than chance. Do not use this model on patients.")
+        )
     return lines
 
 
 def heading(result: Json, record: Json, sample: Json) -> str:
     subject = f"{result['task']} of {record['outcome']}" if record["outcome"] else f"{result['task']}, planned"
-    return f"{subject.capitalize()[0]}{subject[1:]}: {sample_line(sample)}" + (" (synthetic data)" if result.get("synthetic") else "")
+    return f"{subject.capitalize()[0]}{subject[1:]}: {sample_line(sample)}" + (
+        " (synthetic data)" if result.get("synthetic") else ""
+    )
 
 
 def paragraphs(lines: list[tuple[str, str]]) -> list[str]:
-    return [textwrap.fill(text, WIDTH, initial_indent=f"{head:<12}", subsequent_indent=" " * 12) for head, text in lines]
+    return [
+        textwrap.fill(text, WIDTH, initial_indent=f"{head:<12}", subsequent_indent=" " * 12) for head, text in lines
+    ]
 
 
 def run_advice(result: Json) -> str:
@@ -105,7 +120,10 @@ def validation_advice(result: Json) -> str:
         certificate = record["certificate"]
         confidence = f"With {certificate['confidence']:.0%} confidence, from {certificate['n']:,} independent patients"
         lines = [
-            ("Scored", f"{record['metric_label']} {with_interval(record['estimate'])} for the {record['model']} model."),
+            (
+                "Scored",
+                f"{record['metric_label']} {with_interval(record['estimate'])} for the {record['model']} model.",
+            ),
             ("Claimed", f"{with_interval(record['claimed'])} when it was trained."),
             *(("", sentence) for sentence in record["advice"]),
             ("Certificate", f"{confidence}: {certificate['statement']}."),

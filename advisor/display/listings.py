@@ -21,7 +21,11 @@ def check_text(result: Json) -> str:
 
 def _span(values: list[object]) -> str:
     numbers = sorted(value for value in values if isinstance(value, int | float))
-    return f"{numbers[0]:g} to {numbers[-1]:g}" if len(numbers) == len(values) > 4 else "/".join(map(str, numbers or values))
+    return (
+        f"{numbers[0]:g} to {numbers[-1]:g}"
+        if len(numbers) == len(values) > 4
+        else "/".join(map(str, numbers or values))
+    )
 
 
 def family_lines(family: Json) -> list[str]:
@@ -35,11 +39,15 @@ def family_lines(family: Json) -> list[str]:
         f"dominance {removed['dominance']}, cost {removed['cost']}.",
     ]
     if family["surviving_values"]:
-        lines.append("Kept: " + "; ".join(f"{name} {_span(values)}" for name, values in family["surviving_values"].items()))
+        lines.append(
+            "Kept: " + "; ".join(f"{name} {_span(values)}" for name, values in family["surviving_values"].items())
+        )
     if family["adaptation"]:
         lines.append(f"Too large as it stands; adaptation applied: {family['adaptation']}.")
     if family["status"] == "dropped":
-        needs = f"It would need {family['rows_needed']:,} rows." if family["rows_needed"] else "More rows would not help."
+        needs = (
+            f"It would need {family['rows_needed']:,} rows." if family["rows_needed"] else "More rows would not help."
+        )
         lines.append(f"Dropped: {family['reason']}. {needs}")
     return lines
 
@@ -58,13 +66,22 @@ def screen_text(result: Json) -> str:
             lines += ["", family["family"], *(f"  {line}" for line in family_lines(family))]
         criteria = record["minimum_sample"].get("criteria", {})
         listed = listing(f"{name.replace('_', ' ')} {size:,}" for name, size in criteria.items())
-        lines += ["", *paragraphs([("Minimum", f"{text} By criterion: {listed}.") for text in sample_size_advice(record)])]
+        lines += [
+            "",
+            *paragraphs([("Minimum", f"{text} By criterion: {listed}.") for text in sample_size_advice(record)]),
+        ]
     return "\n".join(lines)
 
 
 def plugins_text(result: Json) -> str:
     rows = [
-        [each["kind"], each["name"], "/".join(each["tasks"]), f"{each['package']} {each['version']}", each["description"]]
+        [
+            each["kind"],
+            each["name"],
+            "/".join(each["tasks"]),
+            f"{each['package']} {each['version']}",
+            each["description"],
+        ]
         for each in result["plugins"]
     ]
     return "\n".join(_aligned([["kind", "name", "tasks", "package", "description"], *rows]))

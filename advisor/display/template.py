@@ -21,7 +21,9 @@ def _yaml(value: str | list[str]) -> str:
 
 
 def _infer_task(data: str, outcome: Json) -> str:
-    names = {role: value[0] if isinstance(value, list) else value for role, value in outcome.items() if role != "positive"}
+    names = {
+        role: value[0] if isinstance(value, list) else value for role, value in outcome.items() if role != "positive"
+    }
     columns = dict(zip(names, read_table(data).require(names.values()), strict=False))
     for name, entry in installed().all("task").items():
         if set(entry.component.roles) == set(names) and entry.component.suits(columns):
@@ -30,11 +32,17 @@ def _infer_task(data: str, outcome: Json) -> str:
 
 
 def spec_template(data: str, folder: Path, task: str | None, outcome: Json) -> str:
-    outcome = {key: value[0] if isinstance(value, list) and len(value) == 1 else value for key, value in outcome.items()}
+    outcome = {
+        key: value[0] if isinstance(value, list) and len(value) == 1 else value for key, value in outcome.items()
+    }
     task = task or _infer_task(data, outcome)
     study = load_study(load_spec({"task": task, "data": data, **outcome}))
     kind, roles = study.datasets[0].task, study.roles
-    place = data if data.startswith(EXAMPLE) or os.path.isabs(data) else os.path.relpath(Path(data).resolve(), folder.resolve())
+    place = (
+        data
+        if data.startswith(EXAMPLE) or os.path.isabs(data)
+        else os.path.relpath(Path(data).resolve(), folder.resolve())
+    )
     ignored = [column["name"] for column in roles.columns if column["role"] == "ignored"]
 
     def named(type_: str) -> str:

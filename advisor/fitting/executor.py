@@ -67,6 +67,8 @@ def _start_worker(workload: Workload) -> None:
     # One thread a worker, for libraries loaded already and for those to come.
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
     threadpool_limits(1)
+    # Freeing one large block makes glibc keep smaller ones for reuse, rather than fault each in afresh.
+    np.empty(30_000_000, np.uint8)
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
 

@@ -85,7 +85,9 @@ class Workload:
         if job.split == ALL_ROWS:
             # A model that cannot be loaded again must fail here, while another can still take its place.
             saved = dump_pipeline(pipelines[0])
-            if not np.isfinite(load_pipeline(job.recipes[0], context, saved).predict(task, take(blocks, rows[:20]))).all():
+            if not np.isfinite(
+                load_pipeline(job.recipes[0], context, saved).predict(task, take(blocks, rows[:20]))
+            ).all():
                 raise ValueError("its predictions are not finite")
             return saved
         held_out = np.flatnonzero(self.folds.held_out(job.split))

@@ -13,7 +13,9 @@ from advisor.screening.candidates import Recipe
 
 def components(recipe: Recipe, task: str) -> tuple[Family, list[Reducer]]:
     find = installed().find
-    return find("family", recipe.family, task).component, [find("reducer", n, task).component for n, _ in recipe.reducers]
+    return find("family", recipe.family, task).component, [
+        find("reducer", n, task).component for n, _ in recipe.reducers
+    ]
 
 
 def take(blocks: Arrays, rows: Array | slice) -> Arrays:
@@ -83,7 +85,9 @@ def _some_patients(task: Task, y: Array, groups: Array, seed: int) -> Array:
     return np.isin(groups, [*patients[: 2 * len(patients) // 3 + 1], *needed])
 
 
-def _fit_bag(recipes: Sequence[Recipe], task: Task, blocks: Arrays, y: Array, groups: Array, context: Context) -> list[Bag]:
+def _fit_bag(
+    recipes: Sequence[Recipe], task: Task, blocks: Arrays, y: Array, groups: Array, context: Context
+) -> list[Bag]:
     family, reducers = components(recipes[0], task.name)
     transformers = []
     for reducer, (_, params) in zip(reducers, recipes[0].reducers, strict=True):

@@ -46,7 +46,9 @@ def dump_pipeline(pipeline: Pipeline) -> Arrays:
 def load_pipeline(recipe: Recipe, context: Context, arrays: Arrays) -> Pipeline:
     family, reducers = components(recipe, context.task)
     settings = [*(params for _, params in recipe.reducers), recipe.params]
-    builders = [partial(step.build, params, context) for step, params in zip([*reducers, family], settings, strict=True)]
+    builders = [
+        partial(step.build, params, context) for step, params in zip([*reducers, family], settings, strict=True)
+    ]
     bags = []
     for number in range(recipe.bags):
         steps = [_load(build, part(f"{number}/{position}", arrays)) for position, build in enumerate(builders)]
@@ -71,7 +73,13 @@ def _load(build: Callable[[], Any], arrays: Arrays) -> Any:
 
     content = arrays[_SKOPS].tobytes()
     named = skops.io.get_untrusted_types(data=content)
-    modules = ["sklearn", "sksurv", "collections", type(step).__module__, *(entry.module for entry in installed().entries)]
+    modules = [
+        "sklearn",
+        "sksurv",
+        "collections",
+        type(step).__module__,
+        *(entry.module for entry in installed().entries),
+    ]
     packages = {module.partition(".")[0] for module in modules}
     if refused := [name for name in named if not _is_class_of(name, packages)]:
         raise AdvisorError(

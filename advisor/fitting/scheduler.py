@@ -96,7 +96,9 @@ class Scheduler:
             return Stop("failed", f"{where}: {error}")
         if rationed:
             return _out_of_time(owner)
-        return Stop("unfinished", f"{where} was stopped after {self._hang_limit(owner):.0f} s (`fit_timeout:`)", hung=True)
+        return Stop(
+            "unfinished", f"{where} was stopped after {self._hang_limit(owner):.0f} s (`fit_timeout:`)", hung=True
+        )
 
 
 def _out_of_time(owner: JobSet) -> Stop:

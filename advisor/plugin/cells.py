@@ -11,7 +11,25 @@ from advisor.errors import DataError
 from advisor.plugin.types import Array
 
 MISSING_NUMBER = frozenset(
-    ["", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "none", "missing", "unknown"]
+    [
+        "",
+        ".",
+        "-",
+        "--",
+        "–",
+        "—",
+        "?",
+        "na",
+        "n/a",
+        "n.a.",
+        "#n/a",
+        "nan",
+        "<na>",
+        "null",
+        "none",
+        "missing",
+        "unknown",
+    ]
 )
 # "None" and "NA" can be real categories, so fewer spellings mean "missing" among labels.
 MISSING_LABEL = frozenset(["", "n/a", "#n/a", "nan", "<na>", "null"])

@@ -61,6 +61,8 @@ class Family(_Step):
     """A hyperparameter whose values the estimator's `fit_path` fits in one call."""
     starts: Sequence[Params] = ({},)
     """For each first guess, the values preferred for hyperparameters that capacity leaves open."""
+    prior: float = 1.0
+    """Its claim to a place in the blend before any data are seen; the built-ins run from 0.05 to 4."""
     output: Literal["risk", "time"] = "risk"
     """Which way `predict` points, for a time-to-event estimator that gives no curves."""
     baseline: bool = False

@@ -89,7 +89,9 @@ def candidates_of(family: Family, reduction: Reduction, profile: Profile, relati
             raise ValueError(f"its capacity is {capacity} at {params}")
         richness = tuple(map(float, family.richness(params, seen))) if family.richness else ()
         figures = capacity, capacity / (constant * profile.m), relation.epsilon(capacity, profile.m, constant)
-        found.append(Candidate(Recipe(family.name, params, steps), *figures, richness, family.cost_of(params, seen), position))
+        found.append(
+            Candidate(Recipe(family.name, params, steps), *figures, richness, family.cost_of(params, seen), position)
+        )
     return found
 
 

@@ -7,7 +7,7 @@ from advisor.spec.model import Spec
 
 BATCH = 4
 """Proposals between one look at the scores and the next; fixed, so that `--jobs` cannot change a result."""
-PATH_WINDOW = 6
+PATH_WINDOW = 8
 """Neighbouring values of a family's path that one trial validates."""
 
 
@@ -26,7 +26,7 @@ def effort_for(spec: Spec, profile: Profile) -> Effort:
     small = profile.n <= 500
     seconds_a_trial = 0.6 + 2e-4 * profile.n + 1e-6 * profile.n * profile.d
     folds = 10 if small else 5
-    proposals = 3 * BATCH if profile.n <= 2500 else BATCH
+    proposals = 2 * BATCH if profile.n <= 2500 else BATCH
     if spec.effort == "quick":
         return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200)
     if spec.effort == "thorough":

@@ -10,7 +10,7 @@ from advisor.screening.candidates import Candidate, Reduction, candidates_of, se
 from advisor.screening.pac import Relation
 from advisor.screening.pareto import undominated
 
-BEST_GUESS = 0.15
+BEST_GUESS = 0.12
 """The calibrated V/m where the search starts."""
 BAGS, BAGGED_ALLOWANCE = 5, 2.0
 
@@ -50,7 +50,9 @@ def reductions_by(reducers: Sequence[Reducer], profile: Profile) -> list[Reducti
     return [(reducer, params) for reducer in reducers for params, _ in settings(reducer.space_for(profile))]
 
 
-def screen_family(family: Family, reductions: list[Reduction], rescuers: Sequence[Reducer], rules: Rules) -> FamilyScreen:
+def screen_family(
+    family: Family, reductions: list[Reduction], rescuers: Sequence[Reducer], rules: Rules
+) -> FamilyScreen:
     def behind(some: list[Reduction]) -> list[Candidate]:
         return [each for reduction in some for each in candidates_of(family, reduction, rules.profile, rules.relation)]
 
@@ -85,7 +87,9 @@ def screen_family(family: Family, reductions: list[Reduction], rescuers: Sequenc
     floor = min(rules.band[0], max(candidate.load for candidate in left()) / 4)
     removed |= {c: ("band", f"too small: V/m is {c.load:.2g}, below {floor:.2g}") for c in left() if c.load < floor}
     limit = max(rules.cost_limit, 1.5 * min(candidate.cost for candidate in left()))
-    removed |= {c: ("cost", f"too slow for this effort: {c.cost:.2g} s a fit predicted") for c in left() if c.cost > limit}
+    removed |= {
+        c: ("cost", f"too slow for this effort: {c.cost:.2g} s a fit predicted") for c in left() if c.cost > limit
+    }
     reason = "dominated: another setting is no worse in ε, richness or cost, and better in one"
     removed |= dict.fromkeys(_dominated(family, left()), ("dominance", reason))
     return FamilyScreen(family, candidates, removed, adaptation)

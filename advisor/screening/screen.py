@@ -65,12 +65,20 @@ class Screen:
         }
         if not screened.candidates:
             return record
-        shown = best_guess(survivors, dict(family.starts[0])) if survivors else min(screened.candidates, key=self.rules.excess)
+        shown = (
+            best_guess(survivors, dict(family.starts[0]))
+            if survivors
+            else min(screened.candidates, key=self.rules.excess)
+        )
         reduction: Reduction = None
         for name, params in shown.recipe.reducers:
             reduction = installed().find("reducer", name, self.profile.task).component, params
         filled = filled_formula(family, reduction, shown.recipe.params, self.profile)
-        return record | shown.record() | {"filled": filled, "rate": self.rules.relation.rate(shown.capacity, shown.epsilon)}
+        return (
+            record
+            | shown.record()
+            | {"filled": filled, "rate": self.rules.relation.rate(shown.capacity, shown.epsilon)}
+        )
 
     def candidate_records(self) -> list[Json]:
         return [
@@ -81,13 +89,13 @@ class Screen:
         ]
 
 
-def best_guess(candidates: list[Candidate], preferred: Json, load: float = BEST_GUESS) -> Candidate:
+def best_guess(candidates: list[Candidate], preferred: Json) -> Candidate:
     """The candidate nearest the load that usually does best, among those closest to the preferred settings."""
 
     def distance(candidate: Candidate) -> tuple[int, int, float]:
         params = candidate.recipe.params
         unlike = sum(params.get(name, value) != value for name, value in preferred.items())
-        return len(candidate.recipe.reducers), unlike, abs(math.log(candidate.load / load))
+        return len(candidate.recipe.reducers), unlike, abs(math.log(candidate.load / BEST_GUESS))
 
     return min(candidates, key=distance)
 
@@ -123,7 +131,9 @@ def screen_plan(spec: Spec) -> Screen:
 
 def _screen(spec: Spec, task: type[Task], profile: Profile, counts: Json) -> Screen:
     registry, effort = installed(), effort_for(spec, profile)
-    rules = Rules(profile, RELATIONS[spec.relation](spec.delta), spec.band, spec.epsilon, effort.cost_limit, spec.screen)
+    rules = Rules(
+        profile, RELATIONS[spec.relation](spec.delta), spec.band, spec.epsilon, effort.cost_limit, spec.screen
+    )
     names = registry.all("reducer", task.name) if spec.reducers is None else spec.reducers
     reducers = [registry.find("reducer", name, task.name, "reducers").component for name in names if name != NO_REDUCER]
     screens, warnings = [], list(registry.problems)
@@ -142,7 +152,9 @@ def _screen(spec: Spec, task: type[Task], profile: Profile, counts: Json) -> Scr
     return Screen(rules, effort, counts, design_effect(counts, spec.group_correlation), minimum, screens, warnings)
 
 
-def _reductions(spec: Spec, family: Family, reducers: list[Reducer], profile: Profile) -> tuple[list[Reduction], list[Reducer]]:
+def _reductions(
+    spec: Spec, family: Family, reducers: list[Reducer], profile: Profile
+) -> tuple[list[Reduction], list[Reducer]]:
     """What to put in front of a family, and the reducers held back in case it proves too large."""
     blocks = {*profile.shapes, *(["table"] if profile.d else [])}
     direct = set(family.inputs) <= blocks

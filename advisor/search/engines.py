@@ -42,7 +42,9 @@ class TpeEngine:
         for family, axes in region.axes.items():
             for knob, size in axes.items():
                 ordered = knob != REDUCER
-                self._space[f"{family} {knob}"] = IntDistribution(0, size - 1) if ordered else CategoricalDistribution(range(size))
+                self._space[f"{family} {knob}"] = (
+                    IntDistribution(0, size - 1) if ordered else CategoricalDistribution(range(size))
+                )
         # Among so few trials the stock 24 candidates a proposal would always pick the leading family.
         sampler = optuna.samplers.TPESampler(n_startup_trials=0, seed=seed, multivariate=False, n_ei_candidates=6)
         verbosity = optuna.logging.get_verbosity()
@@ -65,7 +67,11 @@ class TpeEngine:
         family, knobs = trial.params["family"], {}
         for knob, size in self._region.axes[family].items():
             name = f"{family} {knob}"
-            knobs[knob] = trial.suggest_categorical(name, range(size)) if knob == REDUCER else trial.suggest_int(name, 0, size - 1)
+            knobs[knob] = (
+                trial.suggest_categorical(name, range(size))
+                if knob == REDUCER
+                else trial.suggest_int(name, 0, size - 1)
+            )
         # The point will move to the nearest untried setting, and is told from there.
         self._study.tell(trial, state=self._optuna.trial.TrialState.FAIL)
         return Point(family, trial.params["load"], knobs)
@@ -106,8 +112,14 @@ class NsgaEngine:
 
     def _encode(self, point: Point) -> list[float]:
         low, high = self._region.loads
-        knobs = [(point.knobs[knob] + 0.5) / size if family == point.family else 0.5 for family, knob, size in self._genes]
-        return [(self._families.index(point.family) + 0.5) / len(self._families), (point.load - low) / (high - low), *knobs]
+        knobs = [
+            (point.knobs[knob] + 0.5) / size if family == point.family else 0.5 for family, knob, size in self._genes
+        ]
+        return [
+            (self._families.index(point.family) + 0.5) / len(self._families),
+            (point.load - low) / (high - low),
+            *knobs,
+        ]
 
     def _decode(self, genome: list[float]) -> Point:
         def position(gene: float, size: int) -> int:

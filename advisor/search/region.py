@@ -64,29 +64,39 @@ class Region:
         return self._points[candidates[random.integers(len(candidates))]]
 
     def first_guesses(self, random: np.random.Generator) -> list[Trial]:
-        """A trial for each of each family's starts, and one behind each reducer; baselines first, then cheap ones."""
+        """A trial for each of each family's starts, and one behind each reducer; baselines first, then cheap ones.
+
+        With the screen off there are as many, drawn at random.
+        """
         trials = []
         for name, screened in self._families.items():
             reducers = dict.fromkeys(_reducer_names(candidate) for candidate in self._open[name])
             starts = [dict(start) for start in screened.family.starts]
             for position, reducer in enumerate(reducers):
-                for start in starts[-1:] if position else starts:
+                for start in starts[:1] if position else starts:
                     if options := [each for each in self._open[name] if _reducer_names(each) == reducer]:
                         trials.append(self._take(self._first_guess(options, start, random)))
-        return sorted(trials, key=lambda trial: (not self._families[trial[0].recipe.family].family.baseline, cost_of(trial)))
+        return sorted(
+            trials, key=lambda trial: (not self._families[trial[0].recipe.family].family.baseline, cost_of(trial))
+        )
 
-    def _first_guess(self, options: list[Candidate], start: dict[str, object], random: np.random.Generator) -> Candidate:
-        if self._screened:
-            return best_guess(options, start)
-        # Without the screen a family's own preferences still count; only the knowledge of capacity is gone.
-        return best_guess(options, start, options[random.integers(len(options))].load)
+    def _first_guess(
+        self, options: list[Candidate], start: dict[str, object], random: np.random.Generator
+    ) -> Candidate:
+        if not self._screened:
+            return options[random.integers(len(options))]
+        reductions = list(dict.fromkeys(repr(each.recipe.reducers) for each in options))
+        middle = reductions[len(reductions) // 2]
+        return best_guess([each for each in options if repr(each.recipe.reducers) == middle], start)
 
     def take_nearest(self, point: Point) -> Trial | None:
         """The untried settings nearest to a proposal; None if its family has none left."""
 
         def distance(candidate: Candidate) -> float:
             other = self._points[candidate]
-            apart = sum(abs(other.knobs[knob] - value) / self.axes[point.family][knob] for knob, value in point.knobs.items())
+            apart = sum(
+                abs(other.knobs[knob] - value) / self.axes[point.family][knob] for knob, value in point.knobs.items()
+            )
             return apart + abs(other.load - point.load) / 3
 
         return self._take(min(self._open[point.family], key=distance)) if self._open[point.family] else None

@@ -76,7 +76,9 @@ def _assemble(workload: Workload, trial: Trial, done: JobSet) -> list[Validated 
     outcomes: list[Validated | Stop] = []
     for candidate, predictions, losses, gap in zip(trial, out_of_fold, row_losses, gaps, strict=True):
         if (broken := ~np.isfinite(predictions).all(axis=2) | ~np.isfinite(losses)).any():
-            outcomes.append(Stop("failed", f"fold {folds.assignment[broken].min() + 1}: its predictions are not finite"))
+            outcomes.append(
+                Stop("failed", f"fold {folds.assignment[broken].min() + 1}: its predictions are not finite")
+            )
         else:
             outcomes.append(Validated(candidate, np.concatenate(predictions), float(losses.mean()), float(gap)))
     return outcomes

@@ -86,7 +86,7 @@ class Spec(_Keys):
     relation: Annotated[Literal["agnostic", "realisable"], BeforeValidator(_lower)] = "agnostic"
     delta: Share = 0.05
     epsilon: Positive | None = None
-    band: tuple[Positive, Positive] = (0.015, 1.2)
+    band: tuple[Positive, Positive] = (0.008, 1.2)
     group_correlation: Annotated[float, Field(ge=0, le=1)] = 0.5
 
     engine: Annotated[Literal["optuna", "pymoo", "random"], BeforeValidator(_lower)] = "optuna"
@@ -120,7 +120,9 @@ class Spec(_Keys):
 
     def task_options(self) -> Json:
         """The keys that only some tasks accept, where they are set."""
-        return self.model_dump(include={"target", "time", "event", "positive", "threshold", "horizons"}, exclude_none=True)
+        return self.model_dump(
+            include={"target", "time", "event", "positive", "threshold", "horizons"}, exclude_none=True
+        )
 
     @contextmanager
     def blaming_lines(self) -> Iterator[None]:

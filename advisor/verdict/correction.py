@@ -24,28 +24,31 @@ class Correction:
         members = np.flatnonzero(weights)
         return self.task.blend(self.predictions[members], weights[members])
 
-    def _held_out(self, number: int, weights: Array, decides: bool) -> tuple[Array, Array, Json]:
-        predictions, rows = self.blended(weights), self.resamples.left_out(number)
-        drawn = self.resamples.drawn(number) if decides else None
-        decision = {} if drawn is None else self.task.decide(self.y[drawn], predictions[drawn])
-        return self.y[rows], predictions[rows], decision
+    def _held_out(self, number: int, predictions: Array) -> tuple[Array, Array, Json]:
+        drawn, rows = self.resamples.drawn(number), self.resamples.left_out(number)
+        return self.y[rows], predictions[rows], self.task.decide(self.y[drawn], predictions[drawn])
 
-    def scores(self, metric: Metric, chosen: Array) -> Array:
-        """The score of each resample's choice on the rows that it left out."""
-        held_out = (self._held_out(number, weights, True) for number, weights in enumerate(chosen))
-        return np.array([metric.score(self.task, *each) for each in held_out])
-
-    def estimate(self, metric: Metric, chosen: Array) -> Json:
-        scores = self.scores(metric, chosen)
-        value = float(np.nanmean(scores)) if np.isfinite(scores).any() else np.nan
-        return figure(scores, value, trials_behind(metric, self.m))
+    def estimate(self, metric: Metric, chosen: Array, final: Array) -> Json:
+        """`chosen` holds each resample's weights, and `final` the out-of-fold predictions of the choice on all rows."""
+        held_out = [self._held_out(number, self.blended(weights)) for number, weights in enumerate(chosen)]
+        scores = np.array([metric.score(self.task, *each) for each in held_out])
+        # A ratio such as R² is biased on few rows. Scoring the final choice on the same rows cancels that, and leaves
+        # the optimism of choosing, which is then taken off its score on all rows.
+        decision = self.task.decide(self.y, final)
+        left_out = map(self.resamples.left_out, range(len(chosen)))
+        optimism = (
+            np.array([metric.score(self.task, self.y[rows], final[rows], decision) for rows in left_out]) - scores
+        )
+        optimism = optimism[np.isfinite(optimism)]
+        value = metric.score(self.task, self.y, final, decision) - (optimism.mean() if len(optimism) else np.nan)
+        return figure(scores, float(np.clip(value, *metric.bounds)), trials_behind(metric, self.m))
 
     def details(self, chosen: Array, final: Array, decision: Json) -> dict[Place, Json]:
         """Every metric and statistic, with the decision rule also chosen afresh in each resample."""
         some = enumerate(chosen[:_DETAIL_RESAMPLES])
-        samples = [all_scores(self.task, *self._held_out(number, weights, True)) for number, weights in some]
+        samples = [all_scores(self.task, *self._held_out(number, self.blended(weights))) for number, weights in some]
         trials: dict[Place, float] = {("metrics", n): trials_behind(m, self.m) for n, m in self.task.metrics.items()}
-        trials |= self.task.proportions(self.y, self.blended(final), decision)
+        trials |= self.task.proportions(self.y, final, decision)
         return {place: figure([each[place] for each in samples], None, trials.get(place, 0)) for place in samples[0]}
 
     def cross_fitted(self, chosen: Array) -> Array:

@@ -17,19 +17,29 @@ _NOT_PROPOSED = "inside the region, but the search did not propose it"
 
 def outcome_record(workload: Workload, screen: Screen, found: Search, verdict: Verdict) -> Json:
     dataset, folds, task = workload.dataset, workload.folds, workload.dataset.task
-    y, metric, stopped = np.tile(dataset.y, folds.repeats), task.metrics[verdict.metric], found.stopped | verdict.stopped
+    y, metric, stopped = (
+        np.tile(dataset.y, folds.repeats),
+        task.metrics[verdict.metric],
+        found.stopped | verdict.stopped,
+    )
     scored: dict[Candidate, Json] = {}
     for each in found.validated:
         if each.candidate not in stopped:
             score = metric.score(task, y, each.predictions, task.decide(y, each.predictions))
-            scored[each.candidate] = {"loss": each.loss, "score": score if math.isfinite(score) else None, "gap": each.gap}
+            scored[each.candidate] = {
+                "loss": each.loss,
+                "score": score if math.isfinite(score) else None,
+                "gap": each.gap,
+            }
 
     def fate(candidate: Candidate, removal: tuple[str, str] | None) -> Json:
         if candidate in scored:
             return {"status": "validated", "reason": None, **scored[candidate]}
         if candidate in stopped:
             return {"status": stopped[candidate].status, "reason": stopped[candidate].reason}
-        return {"status": "screened", "reason": removal[1]} if removal else {"status": "skipped", "reason": _NOT_PROPOSED}
+        return (
+            {"status": "screened", "reason": removal[1]} if removal else {"status": "skipped", "reason": _NOT_PROPOSED}
+        )
 
     def chosen(choice: Choice) -> Json:
         members = [c.record() | scored[c] | {"weight": weight} for c, weight in choice.weights.items()]

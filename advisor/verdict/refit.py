@@ -20,7 +20,10 @@ class Refit:
 
 
 def refit(
-    validated: list[Validated], needs: Callable[[list[Validated]], list[Candidate]], scheduler: Scheduler, budget: Budget
+    validated: list[Validated],
+    needs: Callable[[list[Validated]], list[Candidate]],
+    scheduler: Scheduler,
+    budget: Budget,
 ) -> Refit:
     fitted: dict[Candidate, Arrays] = {}
     stopped: dict[Candidate, Stop] = {}

@@ -24,11 +24,13 @@ class Resamples:
         return np.flatnonzero(self.counts[resample][self.unit_of] == 0)
 
 
-def resample(groups: Array, essentials: Iterable[Array], count: int, seed: int) -> Resamples:
+def resample(
+    groups: Array, essentials: Iterable[Array], count: int, seed: int, most_units: int = MOST_UNITS
+) -> Resamples:
     """Resamples that, where there are patients enough, have every essential kind both drawn and left out."""
     random = np.random.default_rng(seed)
     patients = groups.max() + 1
-    units = min(patients, MOST_UNITS)
+    units = min(patients, most_units)
     unit_of = (random.permutation(patients) % units)[groups]
     counts = random.multinomial(units, np.full(units, 1 / units), count)
     holders = [np.unique(unit_of[rows]) for rows in (*essentials, slice(None))]

@@ -1,52 +1,116 @@
-"""The two choices, a blend and the simplest model within noise of it, made for many weightings of the rows at once."""
+"""The two choices, a blend and the simplest model within noise of it, made for many weightings of the rows at once.
+
+A blend mixes two parts. The stack is greedy selection on squared error, averaged over Bayesian-bootstrap weightings.
+The anchor is each path's best setting, weighted by its family's prior and only mildly by its loss. The less of the
+outcome anything explains, the more the stack's weights are noise, and the larger the anchor's share.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from advisor.plugin import Array
 
-MOST_MEMBERS = 12
-TEMPERATURE = 4.0
-_STEPS, _PARTS = 60, 20
+MOST_MEMBERS = 14
+_STACK_STEPS, _PARTS = 10, 50
+_TEMPERATURE = 12.0
+"""The lead in log-likelihood that multiplies a path's weight in the anchor by e."""
+_MOST_ANCHOR, _ANCHOR_DECAY = 0.8, 1.5
 _NOISE_Z = 1.96
+
+
+@dataclass(frozen=True)
+class Contenders:
+    residuals: Array
+    """(candidates, rows, columns)"""
+    null_residuals: Array
+    """Of predicting the same for every row."""
+    path: Array
+    """A number shared by the candidates on one path."""
+    family: Array
+    prior: Array
+    load: Array
 
 
 class Selector:
     """Works on sums of residual products within each unit, so its cost hardly grows with the rows."""
 
-    def __init__(self, residuals: Array, unit_of: Array, prior: Array, loads: Array, m: float) -> None:
-        count = len(residuals)
-        self.prior, self.loads, self.m = prior / prior.sum(), loads, m
-        residuals = residuals / (np.sqrt(np.square(residuals).sum(axis=(1, 2)).min()) or 1.0)
-        residuals = residuals.clip(-1e3, 1e3).astype(np.float32)
-        self._products = np.empty((unit_of.max() + 1, count, count), np.float32)
-        for unit, products in enumerate(self._products):
-            own = residuals[:, unit_of == unit].reshape(count, -1)
-            np.matmul(own, own.T, out=products)
-        self._sizes = np.bincount(unit_of)
+    def __init__(self, contenders: Contenders, unit_of: Array, independent_rows: float, seed: int) -> None:
+        self._of, self._rows, self._seed = contenders, independent_rows, seed
+        count, units = len(contenders.residuals), unit_of.max() + 1
+        scale = np.sqrt(np.square(contenders.residuals).sum(axis=(1, 2)).min()) or 1.0
+        self._products = np.empty((count, units, count), np.float32)
+        for unit in range(units):
+            own = (contenders.residuals[:, unit_of == unit] / scale).clip(-1e3, 1e3).reshape(count, -1)
+            self._products[:, unit] = own @ own.T
+        self._own = np.einsum("cuc->uc", self._products).copy()
+        self._null = np.bincount(unit_of, np.square(contenders.null_residuals / scale).sum(axis=1))
 
-    def blend(self, counts: Array) -> Array:
-        gram = np.tensordot(counts.astype(np.float32), self._products, 1)
-        own = np.einsum("bcc->bc", gram)
-        weights, pulled = np.zeros_like(own), np.zeros_like(own)
-        each = np.arange(len(counts))
-        for step in range(_PARTS):
-            best = (2 * pulled + own).argmin(axis=1)
-            weights[each, best] += 1
-            pulled += gram[each, best]
-        return weights / _PARTS
+    def blend(self, counts: Array, bags: int) -> Array:
+        """Weights over the candidates, for each row of `counts`, which says how often each unit was drawn."""
+        counts = counts.astype(np.float32)
+        losses = np.maximum(counts @ self._own, 1e-12)
+        unexplained = np.minimum(losses.min(axis=1) / np.maximum(counts @ self._null, 1e-12), 1)
+        share = _MOST_ANCHOR * unexplained[:, None] ** _ANCHOR_DECAY
+        return self._thin(counts, share * self._anchor(losses) + (1 - share) * self._stack(counts, losses, bags))
+
+    def _anchor(self, losses: Array) -> Array:
+        of, scores = self._of, np.full(losses.shape, -np.inf)
+        behind = self._rows / 2 * np.log(losses / losses.min(axis=1, keepdims=True))
+        each = np.arange(len(losses))
+        for path in np.unique(of.path):
+            members = np.flatnonzero(of.path == path)
+            best = members[losses[:, members].argmin(axis=1)]
+            siblings = len(np.unique(of.path[of.family == of.family[members[0]]]))
+            scores[each, best] = np.log(of.prior[best] / siblings) - behind[each, best] / _TEMPERATURE
+        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def _stack(self, counts: Array, losses: Array, bags: int) -> Array:
+        random, of = np.random.default_rng(self._seed), self._of
+        weightings = np.repeat(counts, bags, axis=0)
+        weightings = random.standard_gamma(weightings, dtype=np.float32)
+        # A family of low prior sits out of some bags, unless it holds the best single model.
+        invited = random.random((len(weightings), of.family.max() + 1))[:, of.family] < of.prior / min(
+            1, of.prior.max()
+        )
+        invited |= of.family == np.repeat(of.family[losses.argmin(axis=1)], bags)[:, None]
+        own = np.where(invited, weightings @ self._own, np.inf)
+        chosen, pull, each = np.zeros_like(own), np.zeros_like(own), np.arange(len(own))
+        for _ in range(_STACK_STEPS):
+            best = (own + 2 * pull).argmin(axis=1)
+            chosen[each, best] += 1
+            for candidate in np.unique(best):
+                pull[best == candidate] += weightings[best == candidate] @ self._products[candidate]
+        return chosen.reshape(len(counts), bags, -1).mean(axis=1) / _STACK_STEPS
+
+    def _thin(self, counts: Array, weights: Array) -> Array:
+        """The blend of few members whose predictions are nearest to those of `weights`. No outcome enters."""
+        gram = np.matmul(counts, self._products).transpose(1, 0, 2)
+        target = np.einsum("bcd,bd->bc", gram, weights.astype(np.float32))
+        own = np.where(weights > 0, np.einsum("bcc->bc", gram), np.inf)
+        chosen, pull, each = np.zeros(own.shape), np.zeros_like(own), np.arange(len(own))
+        for step in range(1, _PARTS + 1):
+            closed = (chosen == 0) & (np.count_nonzero(chosen, axis=1) >= MOST_MEMBERS)[:, None]
+            best = np.where(closed, np.inf, own + 2 * pull - 2 * step * target).argmin(axis=1)
+            chosen[each, best] += 1
+            pull += gram[each, best]
+        return chosen / _PARTS
 
     def simplest(self, counts: Array, blends: Array) -> tuple[Array, Array]:
         """The candidate of least load whose loss is not clearly above the blend's, and whether there is one.
 
         If there is none, the candidate with the least loss stands in.
         """
-        counts, blends = counts.astype(np.float32), blends.astype(np.float32)
-        own = np.einsum("ucc->uc", self._products)
-        pairs = (blends[:, :, None] * blends[:, None, :]).reshape(len(blends), -1)
-        blended = pairs @ self._products.reshape(len(own), -1).T
+        own, blended = self._own.astype(float), np.zeros(counts.shape)
+        for candidate in np.flatnonzero(blends.any(axis=0)):
+            using = blends[:, candidate] > 0
+            blended[using] += blends[using, candidate, None] * (
+                blends[using].astype(np.float32) @ self._products[candidate].T
+            )
         excess = counts @ own - (counts * blended).sum(axis=1, keepdims=True)
         squares = counts @ own**2 - 2 * (counts * blended) @ own + (counts * blended**2).sum(axis=1, keepdims=True)
         noise = np.sqrt(np.maximum(squares - excess**2 / counts.sum(axis=1, keepdims=True), 0))
         within = excess <= _NOISE_Z * noise + 1e-6
         found = within.any(axis=1)
-        return np.where(found, np.where(within, self.loads, np.inf).argmin(axis=1), excess.argmin(axis=1)), found
+        return np.where(found, np.where(within, self._of.load, np.inf).argmin(axis=1), excess.argmin(axis=1)), found

@@ -1,16 +1,15 @@
 """From validated candidates to two fitted recommendations and their corrected estimates."""
 
-import math
-from collections import Counter
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
 from advisor.errors import AdvisorError, listing
 from advisor.fitting.budget import Budget
+from advisor.fitting.pipeline import components
 from advisor.fitting.scheduler import Scheduler, Stop
-from advisor.plugin import Array, Arrays, Json
+from advisor.plugin import Array, Arrays, Json, Task
 from advisor.screening.candidates import Candidate
 from advisor.screening.screen import Screen
 from advisor.search.search import Search
@@ -18,11 +17,12 @@ from advisor.search.validation import Validated
 from advisor.verdict.correction import Correction
 from advisor.verdict.figures import beats_chance, nest
 from advisor.verdict.refit import refit
-from advisor.verdict.resampling import resample
-from advisor.verdict.selection import Selector
+from advisor.verdict.resampling import MOST_UNITS, resample
+from advisor.verdict.selection import Contenders, Selector
 
-MOST_CONTENDERS = 240
-_CHUNK = 100
+_FINAL_BAGS, _BAGS_A_RESAMPLE = 60, 6
+# Limits on memory, in products of two candidates' residuals.
+_MOST_PRODUCTS, _CHUNK_PRODUCTS = 40_000_000, 8_000_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,6 @@ class Choice:
     weights: dict[Candidate, float]
     decision: Json
     estimate: Json
-    out_of_fold: Array
 
 
 @dataclass(frozen=True)
@@ -41,74 +40,96 @@ class Verdict:
     simplest_within_noise: bool
     better_than_chance: bool
     statistics: Json
+    out_of_fold: Array
     fitted: dict[Candidate, Arrays]
     stopped: dict[Candidate, Stop]
 
 
-def reach_verdict(metric_name: str | None, screen: Screen, found: Search, scheduler: Scheduler, budget: Budget) -> Verdict:
-    workload, m = scheduler.workload, screen.profile.m
+def reach_verdict(
+    metric_name: str | None, screen: Screen, found: Search, scheduler: Scheduler, budget: Budget
+) -> Verdict:
+    workload = scheduler.workload
     dataset, task, repeats = workload.dataset, workload.dataset.task, workload.folds.repeats
     y, groups = np.tile(dataset.y, repeats), np.tile(dataset.groups, repeats)
-    resamples = resample(groups, task.essentials(y).values(), screen.effort.resamples, workload.seed)
-    everyone = np.ones_like(resamples.counts[:1])
+    units = int(np.clip(_MOST_PRODUCTS / (1 + len(found.validated) ** 2), 40, MOST_UNITS))
+    resamples = resample(groups, task.essentials(y).values(), screen.effort.resamples, workload.seed, units)
 
-    @cache
-    def selector_over(contenders: tuple[Validated, ...]) -> Selector:
-        residuals = task.residuals(y, np.array([each.predictions for each in contenders]))
-        sizes = Counter(each.candidate.recipe.family for each in contenders)
-        prior = np.array([1 / sizes[each.candidate.recipe.family] for each in contenders])
-        return Selector(residuals, resamples.unit_of, prior, np.array([each.candidate.load for each in contenders]), m)
+    @lru_cache(maxsize=1)
+    def selector_over(among: tuple[Validated, ...]) -> Selector:
+        independent_rows = len(dataset.y) / screen.design_effect
+        return Selector(_contenders(among, task, y), resamples.unit_of, independent_rows, workload.seed)
 
-    def choose(contenders: list[Validated], counts: Array) -> tuple[Array, Array, Array]:
-        selector = selector_over(tuple(contenders))
-        blends = selector.blend(counts)
+    def choose(among: list[Validated], counts: Array, bags: int) -> tuple[Array, Array, Array]:
+        selector = selector_over(tuple(among))
+        blends = selector.blend(counts, bags)
         simplest, within_noise = selector.simplest(counts, blends)
-        return blends, np.eye(len(contenders))[simplest], within_noise
+        return blends, np.eye(len(among))[simplest], within_noise
 
-    def needs(contenders: list[Validated]) -> list[Candidate]:
-        blends, simplest, _ = choose(contenders, everyone)
-        return [contenders[position].candidate for position in np.flatnonzero(blends[0] + simplest[0])]
+    def choose_finally(among: list[Validated]) -> list[Array]:
+        return [each[0] for each in choose(among, np.ones_like(resamples.counts[:1]), _FINAL_BAGS)]
+
+    def needs(among: list[Validated]) -> list[Candidate]:
+        blend, simple, _ = choose_finally(among)
+        return [among[position].candidate for position in np.flatnonzero(blend + simple)]
 
     final = refit(found.validated, needs, scheduler, budget)
     if not final.eligible:
-        raise _nothing_finished(screen, found.stopped | final.stopped)
-    blend, simple, within_noise = (each[0] for each in choose(final.eligible, everyone))
+        raise _nothing_finished(found.stopped | final.stopped)
+    blend, simple, within_noise = choose_finally(final.eligible)
 
-    # A choice among whatever a budget let be refitted has seen all rows, so the correction uses every contender.
-    contenders = final.eligible if budget.for_refit() > 0 else found.validated
-    chunks = [choose(contenders, resamples.counts[at : at + _CHUNK]) for at in range(0, len(resamples.counts), _CHUNK)]
-    blends, simplests, _ = (np.concatenate(parts) for parts in zip(*chunks, strict=True))
-    correction = Correction(task, y, np.array([each.predictions for each in contenders]), resamples, m)
+    # Which candidates a budget let be refitted depends on all rows, so the correction then chooses among them all.
+    among = final.eligible if budget.for_refit() > 0 else found.validated
+    parts = np.array_split(resamples.counts, 1 + len(resamples.counts) * len(among) ** 2 // _CHUNK_PRODUCTS)
+    chunks = [choose(among, counts, _BAGS_A_RESAMPLE) for counts in parts if len(counts)]
+    blends, simplests, _ = (np.concatenate(each) for each in zip(*chunks, strict=True))
+    correction = Correction(task, y, np.array([each.predictions for each in among]), resamples, screen.profile.m)
     default_name = next(iter(task.metrics))
     name = metric_name or default_name
-    metric = task.metrics[name]
 
-    def choice(weights: Array, chosen: Array) -> Choice:
-        members = {final.eligible[at]: float(weights[at]) for at in np.flatnonzero(weights)}
-        out_of_fold = task.blend(np.array([each.predictions for each in members]), np.array(list(members.values())))
-        total = math.fsum(members.values())
-        ranked = {each.candidate: members[each] / total for each in sorted(members, key=lambda each: -members[each])}
-        return Choice(ranked, task.decide(y, out_of_fold), correction.estimate(metric, chosen), correction.cross_fitted(chosen))
+    def choice(weights: Array, chosen: Array) -> tuple[Choice, Array]:
+        ranked = {final.eligible[at]: float(weights[at]) for at in np.argsort(-weights, kind="stable") if weights[at]}
+        blended = task.blend(np.array([each.predictions for each in ranked]), np.array(list(ranked.values())))
+        members = {each.candidate: weight for each, weight in ranked.items()}
+        estimate = correction.estimate(task.metrics[name], chosen, blended)
+        return Choice(members, task.decide(y, blended), estimate), blended
 
-    recommended = choice(blend, blends)
-    details = correction.details(blends, blends.mean(axis=0), recommended.decision)
-    details["metrics", name] = recommended.estimate
-    if metric.chance is None:
-        details["metrics", default_name] = correction.estimate(task.metrics[default_name], blends)
-    judged = default_name if metric.chance is None else name
+    recommended, blended = choice(blend, blends)
+    details = correction.details(blends, blended, recommended.decision) | {("metrics", name): recommended.estimate}
+    judged = default_name if task.metrics[name].chance is None else name
+    if judged != name:
+        details["metrics", judged] = correction.estimate(task.metrics[judged], blends, blended)
     return Verdict(
         name,
         recommended,
-        choice(simple, simplests),
+        choice(simple, simplests)[0],
         bool(within_noise),
         beats_chance(task.metrics[judged], details["metrics", judged]),
         nest(details, task.describe(recommended.decision)),
+        correction.cross_fitted(blends),
         final.fitted,
         final.stopped,
     )
 
 
-def _nothing_finished(screen: Screen, stopped: dict[Candidate, Stop]) -> AdvisorError:
+def _contenders(validated: tuple[Validated, ...], task: Task, y: Array) -> Contenders:
+    predictions, recipes = (
+        np.array([each.predictions for each in validated]),
+        [each.candidate.recipe for each in validated],
+    )
+    families = [components(recipe, task.name)[0] for recipe in recipes]
+    paths = [recipe.without(family.path).key for recipe, family in zip(recipes, families, strict=True)]
+    typical = np.median(predictions.mean(axis=1), axis=0)
+    return Contenders(
+        task.residuals(y, predictions),
+        task.residuals(y, np.broadcast_to(typical, predictions.shape[1:])),
+        np.unique(paths, return_inverse=True)[1],
+        np.unique([family.name for family in families], return_inverse=True)[1],
+        np.array([family.prior for family in families]),
+        np.array([each.candidate.load for each in validated]),
+    )
+
+
+def _nothing_finished(stopped: dict[Candidate, Stop]) -> AdvisorError:
     reasons = {candidate.recipe.family: stop.reason for candidate, stop in stopped.items()}
     causes = listing(f"{family} ({reason})" for family, reason in reasons.items())
     return AdvisorError(f"No candidate finished: {causes}.")

@@ -45,20 +45,31 @@ def _spline_space(profile: Profile) -> Space:
 
 def _spline_richness(params: Params, profile: Profile) -> tuple[float, ...]:
     # Knots beyond what the degrees of freedom can pay for add cost and no resolution.
-    return params["df"], min(params["knots"], max(3, 3 * params["df"] / profile.d))
+    return params["df"], min(params["knots"], max(6, 3 * params["df"] / profile.d))
 
 
 FAMILIES = [
-    _ridge("logistic", "linear.Ridge", CLASSIFICATION, "ridge logistic regression", baseline=True, reducible=True),
-    _ridge("linear", "linear.Ridge", REGRESSION, "ridge regression", baseline=True, reducible=True),
-    _ridge("cox", "linear.Ridge", SURVIVAL, "ridge Cox regression", baseline=True, reducible=True),
+    _ridge(
+        "logistic",
+        "linear.Ridge",
+        CLASSIFICATION,
+        "ridge logistic regression",
+        baseline=True,
+        reducible=True,
+        prior=0.5,
+    ),
+    _ridge("linear", "linear.Ridge", REGRESSION, "ridge regression", baseline=True, reducible=True, prior=0.5),
+    _ridge("cox", "linear.Ridge", SURVIVAL, "ridge Cox regression", baseline=True, reducible=True, prior=0.5),
     family(
         "lasso",
         "linear.Lasso",
         description="linear, logistic or Cox regression with a lasso penalty",
         tasks=ALL_TASKS,
-        space=lambda profile: {"nonzeros": sorted({*doubling(1, profile.rank), *doubling(3, profile.rank), profile.rank})},
+        space=lambda profile: {
+            "nonzeros": sorted({*doubling(1, profile.rank), *doubling(3, profile.rank), profile.rank})
+        },
         path="nonzeros",
+        prior=0.5,
         capacity=capacity.LASSO,
         cost=lambda params, profile: _sparse_cost(params["nonzeros"], profile),
     ),
@@ -70,6 +81,7 @@ FAMILIES = [
         space=lambda profile: {"df": df_ladder(profile.rank), "l1_share": [0.05, 0.2, 0.5]},
         path="df",
         starts=[{"l1_share": 0.2}],
+        prior=0.5,
         capacity=TARGET_DF,
         cost=lambda params, profile: _sparse_cost(params["df"], profile),
     ),
@@ -80,10 +92,15 @@ FAMILIES = [
         tasks=[CLASSIFICATION],
         space={"prior_sd": [round(0.01 * 1.6**step, 3) for step in range(13)]},
         path="prior_sd",
+        prior=0.5,
         capacity=Formula(
             "df + 1",
             "df",
-            {"df": lambda params, profile: ridge_df(profile.spectrum * profile.m / profile.n / 4, params["prior_sd"] ** -2)},
+            {
+                "df": lambda params, profile: ridge_df(
+                    profile.spectrum * profile.m / profile.n / 4, params["prior_sd"] ** -2
+                )
+            },
         ),
         cost=lambda params, profile: (2 + profile.outputs) * decomposition_cost(profile.n, profile.d),
     ),
@@ -94,15 +111,16 @@ FAMILIES = [
         tasks=ALL_TASKS,
         space=_spline_space,
         path="df",
-        starts=[{"bend": 0.4}],
+        starts=[{"knots": 6, "bend": 0.4}],
+        prior=2,
         capacity=TARGET_DF,
         richness=_spline_richness,
         flavours=["bend"],
         cost=lambda params, profile: decomposition_cost(profile.n, _spline_columns(params["knots"], profile)),
         reducible=True,
     ),
-    _ridge("exponential", "parametric.Exponential", SURVIVAL, "exponential survival with a ridge penalty"),
-    _ridge("weibull", "parametric.Weibull", SURVIVAL, "Weibull survival with a ridge penalty"),
-    _ridge("log_logistic", "parametric.LogLogistic", SURVIVAL, "log-logistic survival with a ridge penalty"),
-    _ridge("log_normal", "parametric.LogNormal", SURVIVAL, "log-normal survival with a ridge penalty"),
+    _ridge("exponential", "parametric.Exponential", SURVIVAL, "exponential survival with a ridge penalty", prior=0.2),
+    _ridge("weibull", "parametric.Weibull", SURVIVAL, "Weibull survival with a ridge penalty", prior=0.2),
+    _ridge("log_logistic", "parametric.LogLogistic", SURVIVAL, "log-logistic survival with a ridge penalty", prior=0.3),
+    _ridge("log_normal", "parametric.LogNormal", SURVIVAL, "log-normal survival with a ridge penalty", prior=0.5),
 ]

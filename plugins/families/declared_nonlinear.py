@@ -1,22 +1,35 @@
 """Kernels, neighbours, trees and networks: search spaces, capacity formulas and predicted costs."""
 
 import math
+from typing import Any
 
 from advisor.plugin import Family, Formula, Params, Profile, Space
 
 from .declared_linear import decomposition_cost
 from .declaring import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family
-from .sizes import BOOSTING_SUBSAMPLE, FOREST_TREES, MOST_LANDMARKS, MOST_NEIGHBOUR_ROWS, MOST_ROWS_A_TREE, NETWORK_BATCH
+from .sizes import (
+    BOOSTING_SUBSAMPLE,
+    FOREST_TREES,
+    MOST_NEIGHBOUR_ROWS,
+    MOST_RELEVANCE_ROWS,
+    MOST_ROWS_A_TREE,
+    NETWORK_BATCH,
+    landmark_count,
+)
 
 
 def _kernel_space(profile: Profile) -> Space:
-    return {"df": df_ladder(min(profile.n - 1, MOST_LANDMARKS)), "width": [0.4, 1.0, 2.5, 6.0], "focus": [0, 1, 2, 4]}
+    return {
+        "df": df_ladder(min(profile.n - 1, landmark_count(profile.task, profile.n, profile.d))),
+        "width": [0.4, 1.0, 2.5, 6.0],
+        "focus": [0, 1, 2, 4],
+    }
 
 
 def _kernel_cost(params: Params, profile: Profile) -> float:
-    landmarks = min(profile.n, MOST_LANDMARKS)
-    a_round = landmarks**2 * (3e-8 + 2e-10 * profile.d)
-    return decomposition_cost(profile.n, landmarks) * 1.3 + (params["focus"] + profile.n / landmarks) * a_round
+    landmarks = landmark_count(profile.task, profile.n, profile.d)
+    pairs = params["focus"] * min(profile.n, MOST_RELEVANCE_ROWS) ** 2 + profile.n * landmarks
+    return 1.3 * decomposition_cost(profile.n, landmarks) + pairs * (2e-8 + 1e-10 * profile.d)
 
 
 def _tree_rows(profile: Profile) -> int:
@@ -24,13 +37,14 @@ def _tree_rows(profile: Profile) -> int:
 
 
 def _leaves(params: Params, profile: Profile) -> float:
-    return float(min(2 ** params["depth"], max(2, 2 * profile.n / max(params["node_size"], 2 * params.get("min_leaf", 1)))))
+    return float(
+        min(2 ** params["depth"], max(2, 2 * profile.n / max(params["node_size"], 2 * params.get("min_leaf", 1))))
+    )
 
 
-def _tree_richness(params: Params, profile: Profile) -> tuple[float, float]:
-    """The depth of interaction that the leaves allow, and their number."""
-    leaves = _leaves(params, profile)
-    return min(params["depth"], leaves - 1), leaves
+def _tree_richness(params: Params, profile: Profile) -> list[float]:
+    """The depth of interaction: a tree that is not capped grows about half as deep again as a balanced one."""
+    return [min(params["depth"], 1.5 * math.log2(2 * profile.n / max(params["node_size"], 2 * params["min_leaf"])))]
 
 
 def _forest_cost(params: Params, profile: Profile) -> float:
@@ -39,7 +53,7 @@ def _forest_cost(params: Params, profile: Profile) -> float:
     return 2e-3 + FOREST_TREES * tried * (1 + outputs) / 2 * (2.5e-9 * rows * math.log2(leaves + 1) + 6e-8 * leaves)
 
 
-def _forest(name: str, estimator: str, description: str, share: float) -> Family:
+def _forest(name: str, estimator: str, description: str, capacity: str, **declared: Any) -> Family:
     def space(profile: Profile) -> Space:
         return {
             "node_size": doubling(2, _tree_rows(profile) / 2)[::-1],
@@ -56,11 +70,11 @@ def _forest(name: str, estimator: str, description: str, share: float) -> Family
         tasks=ALL_TASKS,
         space=space,
         path="node_size",
-        starts=[{"depth": 24, "feature_share": share, "min_leaf": 1, "periods": 1}],
-        capacity=Formula("m * sqrt(leaves / n)", "heuristic", {"leaves": _leaves}),
+        capacity=Formula(capacity, "heuristic", {"leaves": _leaves}),
         richness=_tree_richness,
         flavours=["feature_share", "min_leaf", "periods"],
         cost=_forest_cost,
+        **declared,
     )
 
 
@@ -70,6 +84,9 @@ def _boosting_cost(params: Params, profile: Profile) -> float:
     return 2e-3 + params["rounds"] * (5e-6 + a_tree * (1 + profile.outputs) / 2)
 
 
+_DEEP = {"depth": 24, "min_leaf": 1}
+_BRISK = {"rate": 0.05, "feature_share": 0.5}
+
 FAMILIES = [
     family(
         "kernel",
@@ -78,8 +95,9 @@ FAMILIES = [
         tasks=ALL_TASKS,
         space=_kernel_space,
         path="df",
-        starts=[{"width": 1.0, "focus": 0}, {"width": 1.0, "focus": 2}],
-        capacity=Formula("df + focus * sqrt(d) + 1", "df"),
+        starts=[{"width": 1.0, "focus": 0}, {"width": 2.5, "focus": 1}, {"width": 6.0, "focus": 2}],
+        prior=3,
+        capacity=Formula("df * (1 + focus * ln(1 + d))**0.2 + 1", "df"),
         cost=_kernel_cost,
         reducible=True,
     ),
@@ -91,8 +109,10 @@ FAMILIES = [
         space=lambda profile: {"k": doubling(1, min(profile.n, MOST_NEIGHBOUR_ROWS) / 2)[::-1]},
         path="k",
         capacity=Formula("m / k", "df"),
-        cost=lambda params, profile: 1e-3 + profile.n * min(profile.n, MOST_NEIGHBOUR_ROWS) * (1e-8 + 5e-11 * profile.d),
-        reducible=True,
+        cost=lambda params, profile: (
+            1e-3 + profile.n * min(profile.n, MOST_NEIGHBOUR_ROWS) * (1e-8 + 5e-11 * profile.d)
+        ),
+        prior=0.1,
     ),
     family(
         "tree",
@@ -106,12 +126,27 @@ FAMILIES = [
         },
         path="node_size",
         starts=[{"depth": 3}],
+        prior=0.05,
         capacity=Formula("splits * log2(2 * splits * d)", "heuristic", {"splits": lambda p, f: _leaves(p, f) - 1}),
         richness=_tree_richness,
         cost=lambda params, profile: 1e-3 + 1e-8 * profile.n * profile.d * (3 + math.log2(_leaves(params, profile))),
     ),
-    _forest("forest", "trees.Forest", "random forest", 0.33),
-    _forest("extra_trees", "trees.ExtraTrees", "extremely randomised trees", 0.33),
+    _forest(
+        "forest",
+        "trees.Forest",
+        "random forest",
+        "m * (leaves / n)**0.55 * (feature_share * d)**0.15",
+        starts=[_DEEP | {"feature_share": 0.33, "periods": 3}],
+        prior=0.5,
+    ),
+    _forest(
+        "extra_trees",
+        "trees.ExtraTrees",
+        "extremely randomised trees",
+        "m * (leaves / n)**0.8 * (feature_share * d / min_leaf)**0.3",
+        starts=[_DEEP | {"feature_share": 0.7, "periods": 1}, _DEEP | {"feature_share": 0.33, "periods": 3}],
+        prior=1.5,
+    ),
     family(
         "boosting",
         "trees.Boosting",
@@ -121,18 +156,25 @@ FAMILIES = [
             "rounds": doubling(12, 3072),
             "depth": [1, 2, 4, 6],
             "rate": [0.025, 0.05],
-            "l2": [10],
+            "l2": [2, 10],
             "cuts": ["best", "random"],
             "feature_share": [0.15, 0.5],
         },
         path="rounds",
         starts=[
-            {"depth": 2, "cuts": "best", "feature_share": 0.5, "rate": 0.05},
-            {"depth": 4, "cuts": "random", "feature_share": 0.5, "rate": 0.05},
+            _BRISK | {"depth": 2, "cuts": "random", "l2": 10},
+            _BRISK | {"depth": 2, "cuts": "best", "l2": 2},
+            _BRISK | {"depth": 1, "cuts": "best", "l2": 10},
+            _BRISK | {"depth": 4, "cuts": "random", "l2": 10},
         ],
-        capacity=Formula("(rate * rounds)**0.7 * 2**(0.6 * depth) * ln(1 + d)", "heuristic"),
+        prior=4,
+        capacity=Formula(
+            "(rate * rounds * depth)**0.8 * (feature_share * d)**0.3 * greed * m**0.4",
+            "heuristic",
+            {"greed": lambda params, profile: 1.0 if params["cuts"] == "best" else 0.55},
+        ),
         richness=lambda params, profile: (min(params["depth"], profile.d), params["rate"] * params["rounds"]),
-        flavours=["cuts", "feature_share"],
+        flavours=["cuts", "feature_share", "l2"],
         cost=_boosting_cost,
     ),
     family(
@@ -143,8 +185,8 @@ FAMILIES = [
         space={"steps": doubling(10, 1280), "hidden": [16, 64], "decay": [0.3, 1.0, 3.0, 10.0]},
         path="steps",
         starts=[{"hidden": 64, "decay": 3.0}],
-        capacity=Formula("d**0.7 * (steps / 10)**0.6 * (hidden / 16)**0.25 / decay**0.2", "heuristic"),
+        capacity=Formula("(steps / 100)**0.6 * (d / decay)**0.4 * (hidden / 64)**0.2 * sqrt(m)", "heuristic"),
         cost=lambda p, f: 2e-3 + p["steps"] * (4e-5 + min(f.n, 2 * NETWORK_BATCH) * p["hidden"] * (2e-9 + 6e-11 * f.d)),
-        reducible=True,
+        prior=0.7,
     ),
 ]

@@ -161,7 +161,9 @@ def _grow(
 
 
 @njit(cache=True)
-def add_trees(X: Array, nodes: Array, thresholds: Array, values: Array, roots: Array, node_size: int, out: Array) -> None:
+def add_trees(
+    X: Array, nodes: Array, thresholds: Array, values: Array, roots: Array, node_size: int, out: Array
+) -> None:
     """Add each tree's value to `out` (outputs, rows), treating nodes smaller than `node_size` as leaves."""
     for root in roots:
         for i in range(len(X)):
@@ -252,5 +254,7 @@ class Grower:
 def sum_of_trees(X: Array, state: Arrays, node_size: int = 0) -> Array:
     """(rows, outputs)"""
     out = np.zeros((state["values"].shape[1], len(X)))
-    add_trees(np.ascontiguousarray(X), state["nodes"], state["thresholds"], state["values"], state["roots"], node_size, out)
+    add_trees(
+        np.ascontiguousarray(X), state["nodes"], state["thresholds"], state["values"], state["roots"], node_size, out
+    )
     return out.T

@@ -11,7 +11,7 @@ from .likelihood import Response
 from .linear import Ridge, Solved
 from .model import MeanModel
 from .penalised import ridge_path
-from .sizes import MOST_LANDMARKS, MOST_NEIGHBOUR_ROWS
+from .sizes import MOST_NEIGHBOUR_ROWS, MOST_RELEVANCE_ROWS, landmark_count
 from .taming import fit_taming, tame
 
 
@@ -39,11 +39,12 @@ class Kernel(Ridge):
 
     def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
         basis = fit_taming(X)
-        tamed, chosen = tame(X, basis), _some_rows(len(X), MOST_LANDMARKS, self.context.seed)
-        residuals = response.slopes(response.null_scores())[0].T[chosen]
+        tamed, judged = tame(X, basis), _some_rows(len(X), MOST_RELEVANCE_ROWS, self.context.seed)
+        chosen = _some_rows(len(X), landmark_count(self.context.task, *X.shape), self.context.seed)
+        residuals = response.slopes(response.null_scores())[0].T[judged]
         stretch = np.ones(X.shape[1])
         for _ in range(self.params["focus"]):
-            stretch = _relevance(tamed[chosen], residuals, _unit_spread(stretch, tamed))
+            stretch = _relevance(tamed[judged], residuals, _unit_spread(stretch, tamed))
         stretch = _unit_spread(stretch, tamed) / self.params["width"]
         basis |= {"stretch": stretch, "landmarks": tamed[chosen] * stretch}
         similarity = _matern(tamed * stretch, basis["landmarks"])

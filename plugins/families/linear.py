@@ -79,7 +79,10 @@ class BayesianLogistic(Ridge):
         _, axes, components = decompose(tamed)
         for sd, (coef, intercept, scores) in zip(values, fits, strict=True):
             covariance = [laplace_covariance(components, curvature, sd) for curvature in response.slopes(scores)[1]]
-            yield {**basis, "coef": coef, "intercept": intercept, "axes": axes, "covariance": np.array(covariance)}, scores
+            yield (
+                {**basis, "coef": coef, "intercept": intercept, "axes": axes, "covariance": np.array(covariance)},
+                scores,
+            )
 
     def scores(self, X: Array) -> Array:
         tamed = tame(X, self.state)

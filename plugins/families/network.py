@@ -35,7 +35,9 @@ class Network(ScoreModel):
         weights, slope, momentum, variance = np.zeros((4, ends[-1]), np.float32)
 
         def layers(flat: Array) -> Arrays:
-            return {name: part.reshape(shapes[name]) for name, part in zip(shapes, np.split(flat, ends[:-1]), strict=True)}
+            return {
+                name: part.reshape(shapes[name]) for name, part in zip(shapes, np.split(flat, ends[:-1]), strict=True)
+            }
 
         layer, slope_of = layers(weights), layers(slope)
         layer["first"][:] = random.normal(0, 0.15, shapes["first"])

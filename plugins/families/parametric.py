@@ -94,4 +94,8 @@ class LogNormal(Weibull):
         log_survival = log_ndtr(-z)
         hazard = np.exp(-(z**2) / 2 - log_survival) / np.sqrt(2 * np.pi)
         seen = event > 0
-        return np.where(seen, z**2 / 2, -log_survival), np.where(seen, z, hazard), np.where(seen, 1, hazard * (hazard - z))
+        return (
+            np.where(seen, z**2 / 2, -log_survival),
+            np.where(seen, z, hazard),
+            np.where(seen, 1, hazard * (hazard - z)),
+        )

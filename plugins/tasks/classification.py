@@ -6,7 +6,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from advisor.plugin import Array, Arrays, Cells, DataError, Json, Metric, SpecError, Task, label_key, listing, suggestion
+from advisor.plugin import (
+    Array,
+    Arrays,
+    Cells,
+    DataError,
+    Json,
+    Metric,
+    SpecError,
+    Task,
+    label_key,
+    listing,
+    suggestion,
+)
 
 from . import binary, riley
 from .certificates import clopper_pearson, hoeffding
@@ -90,7 +102,9 @@ class Classification(Task):
         elif misplaced := next((key for key in cls.options if key in options), None):
             raise SpecError(misplaced, f"this needs two classes, and '{cells.name}' has {listing(labels)}")
         balanced = options.get("metric") == "balanced_accuracy"
-        return cls({"labels": labels, "positive": positive, "threshold": options.get("threshold"), "balanced": balanced})
+        return cls(
+            {"labels": labels, "positive": positive, "threshold": options.get("threshold"), "balanced": balanced}
+        )
 
     def encode(self, columns: Mapping[str, Cells]) -> Array:
         position = {label_key(label): index for index, label in enumerate(self.labels)}

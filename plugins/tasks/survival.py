@@ -102,7 +102,9 @@ class Survival(Task):
         time, keys = columns["time"].numbers(), columns["event"].keys()
         columns["time"].refuse(time < 0, "is a negative time")
         event = np.isin(keys, self.definition["event"])
-        columns["event"].refuse(~event & ~np.isin(keys, self.definition["censored"]), "means neither event nor censoring")
+        columns["event"].refuse(
+            ~event & ~np.isin(keys, self.definition["censored"]), "means neither event nor censoring"
+        )
         return outcome(event, time)
 
     def counts(self, y: Array) -> Json:
@@ -148,7 +150,9 @@ class Survival(Task):
             curves = np.asarray(estimator.predict_survival(X, self.times), dtype=float)
         else:
             steps = estimator.predict_survival_function(X)
-            curves = np.array([Steps(step.x, np.append(1.0, step.a * step.y + step.b)).at(self.times) for step in steps])
+            curves = np.array(
+                [Steps(step.x, np.append(1.0, step.a * step.y + step.b)).at(self.times) for step in steps]
+            )
         if curves.shape[1] != len(self.times) or (np.diff(curves, prepend=1.0, append=0.0) > 1e-9).any():
             raise ValueError("survival curves must fall from 1 towards 0, with one value for each time")
         return curves

@@ -1,0 +1,126 @@
+"""Every built-in family learns, saves and loads, and the solvers agree with the reference libraries."""
+
+import numpy as np
+import pytest
+from pytest import approx  # noqa: PT013
+from samples import TASKS, cohort, spec_for, with_status
+from scipy import optimize, stats
+from sklearn import linear_model
+from sklearn.feature_selection import f_classif
+from sklearn.tree import DecisionTreeRegressor
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+import advisor
+from advisor.plugin import Context
+from advisor.registry import installed
+from advisor_plugins.curves import outcome
+from advisor_plugins.families import linear, parametric, trees
+from advisor_plugins.families.likelihood import Response
+from advisor_plugins.families.penalised import Solver
+from advisor_plugins.reducers.transformers import PrincipalComponents, UnivariateSelection
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(150, 5)) @ (np.eye(5) + 0.3)
+SCORE = X @ [1, -0.5, 0, 0, 0.2]
+NOISY = SCORE + RANDOM.normal(size=150)
+TIMES = outcome(
+    RANDOM.random(150) < 0.7, np.sort(RANDOM.exponential(size=150).round(1) + 0.1)[(-NOISY).argsort().argsort()]
+)
+
+
+@pytest.mark.parametrize(("task", "name"), [(task, name) for task in TASKS for name in installed().all("family", task)])
+def test_a_family_learns_an_easy_signal_and_survives_saving(task, name, tmp_path):
+    run = advisor.run(spec_for(task, models=[name], effort="quick"), cohort(task, 150), out=tmp_path / "run", jobs=1)
+    new = cohort(task, 300, seed=1)
+    assert not with_status(run, "failed", "unfinished")
+    assert run.score(new) > {"classification": 0.82, "regression": 0.45, "survival": 0.72}[task]
+    assert advisor.load(tmp_path / "run").predict(new).equals(run.predict(new))
+
+
+def fitted(task, y, l1, l2, rows=slice(None), outputs=1):
+    solver = Solver(X[rows], Response.of(y[rows], Context(task, 0, outputs)))
+    solver.fit(l1, l2)
+    return solver.coef[:, :-1]
+
+
+def test_elastic_net_matches_scikit_learn():
+    y = (NOISY - NOISY.mean()) / NOISY.std()
+    expected = linear_model.ElasticNet(alpha=0.1, l1_ratio=0.5, tol=1e-10).fit(X, y).coef_
+    assert fitted("regression", y, 7.5, 7.5)[0] == approx(expected, abs=3e-3)
+
+
+@pytest.mark.parametrize("cuts", [[0], [-1, 1]])
+def test_logistic_matches_scikit_learn(cuts):
+    y = np.digitize(NOISY, cuts)
+    expected = linear_model.LogisticRegression(C=0.2, tol=1e-10).fit(X, y).coef_
+    assert fitted("classification", y, 0.0, 5.0, outputs=len(expected)) == approx(expected, abs=1e-2)
+
+
+def test_cox_matches_scikit_survival_with_tied_times():
+    expected = CoxPHSurvivalAnalysis(alpha=3.0).fit(X, TIMES).coef_
+    assert fitted("survival", TIMES, 0.0, 3.0, np.argsort(TIMES["time"]))[0] == approx(expected, abs=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("model", "law"),
+    [
+        (parametric.Weibull, stats.gumbel_l),
+        (parametric.LogLogistic, stats.logistic),
+        (parametric.LogNormal, stats.norm),
+    ],
+)
+def test_parametric_models_maximise_their_likelihood(model, law):
+    def z(theta, time):
+        return np.exp(theta[0]) * np.log(time) + theta[1] + X @ theta[2:]
+
+    def cost(theta):
+        at = z(theta, TIMES["time"])
+        return -np.where(TIMES["event"], law.logpdf(at) + theta[0], law.logsf(at)).sum()
+
+    best = optimize.minimize(cost, np.zeros(7)).x
+    curves = model({"df": 5}, Context("survival", 0)).fit(X, TIMES).predict_survival(X, np.array([1.0]))
+    assert curves[:, 0] == approx(law.sf(z(best, 1.0)), abs=0.02)
+
+
+def test_the_exponential_model_has_a_constant_hazard():
+    curves = (
+        parametric.Exponential({"df": 3}, Context("survival", 0))
+        .fit(X, TIMES)
+        .predict_survival(X, np.array([1.0, 2.0]))
+    )
+    assert curves[:, 1] == approx(curves[:, 0] ** 2)
+
+
+def test_the_tree_finds_the_same_partition_as_scikit_learn():
+    coarse = X.round(0)
+    ours = trees.Tree({"depth": 1, "min_leaf": 5, "node_size": 2}, Context("regression", 0)).fit(coarse, NOISY)
+    theirs = DecisionTreeRegressor(max_depth=1, min_samples_leaf=5).fit(coarse, NOISY)
+    assert np.corrcoef(ours.predict(coarse), theirs.predict(coarse))[0, 1] == approx(1)
+
+
+@pytest.mark.parametrize(
+    ("model", "params", "values"),
+    [
+        (linear.Ridge, {}, [1, 2, 4]),
+        (linear.Lasso, {}, [1, 2, 4]),
+        (trees.Boosting, {"depth": 2, "l2": 1, "cuts": "best", "feature_share": 0.5, "rate": 0.1}, [5, 10, 20]),
+    ],
+)
+def test_a_path_gives_what_separate_fits_give(model, params, values):
+    context = Context("regression", 0)
+    for value, on_path in zip(values, model(params, context).fit_path(X, NOISY, values), strict=True):
+        assert on_path.predict(X) == approx(
+            model(params | {model.path: value}, context).fit(X, NOISY).predict(X), abs=1e-3
+        )
+
+
+def test_the_lasso_keeps_to_its_count():
+    fits = linear.Lasso({}, Context("regression", 0)).fit_path(X, NOISY, [1, 2, 3])
+    assert [np.count_nonzero(fit.state["coef"]) for fit in fits] == [1, 2, 3]
+
+
+def test_reducers():
+    y = np.digitize(NOISY, [-1, 1])
+    kept = UnivariateSelection(2, "classification").fit(X, y).state["kept"]
+    assert set(kept) == set(np.argsort(-f_classif(X, y)[0])[:2])
+    assert np.cov(PrincipalComponents(3).fit(X, y).transform(X).T, ddof=0) == approx(np.eye(3))
