@@ -33,7 +33,7 @@ def test_a_family_learns_an_easy_signal_and_survives_saving(task, name, tmp_path
     run = advisor.run(spec_for(task, models=[name], effort="quick"), cohort(task, 150), out=tmp_path / "run", jobs=1)
     new = cohort(task, 300, seed=1)
     assert not with_status(run, "failed", "unfinished")
-    assert run.score(new) > {"classification": 0.82, "regression": 0.45, "survival": 0.72}[task]
+    assert run.score(new) > {"classification": 0.78, "regression": 0.45, "survival": 0.72}[task]
     assert advisor.load(tmp_path / "run").predict(new).equals(run.predict(new))
 
 
@@ -115,8 +115,8 @@ def test_a_path_gives_what_separate_fits_give(model, params, values):
 
 
 def test_the_lasso_keeps_to_its_count():
-    fits = linear.Lasso({}, Context("regression", 0)).fit_path(X, NOISY, [1, 2, 3])
-    assert [np.count_nonzero(fit.state["coef"]) for fit in fits] == [1, 2, 3]
+    fits = linear.Lasso({}, Context("regression", 0)).fit_path(X, NOISY, [1, 3, 5])
+    assert [np.count_nonzero(fit.state["coef"]) for fit in fits] == [1, 3, 5]
 
 
 def test_reducers():

@@ -128,5 +128,5 @@ def test_predict_types_columns_as_in_training(tmp_path):
         tmp_path / "new.csv", index=False, sep=";", decimal=","
     )
     assert run.predict(tmp_path / "new.csv").to_numpy().tolist() == run.predict(numeric_looking).to_numpy().tolist()
-    with pytest.raises(advisor.DataError, match="lack the column 'age'. Did you mean 'agee'"):
+    with pytest.raises(advisor.DataError, match=r"lack the column 'age'\. Did you mean 'agee'"):
         run.predict(data.rename(columns={"age": "agee"}))

@@ -74,14 +74,15 @@ def test_a_saved_model_cannot_smuggle_in_a_function():
         saving._load(FunctionTransformer, saving._dump(FunctionTransformer(print)))
 
 
+class Means:
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X):
+        return np.array([signal.mean(axis=0) for signal in X])
+
+
 def test_files_reach_a_family_through_a_reader_and_a_reducer(register, tmp_path):
-    class Means:
-        def fit(self, X, y):
-            return self
-
-        def transform(self, X):
-            return np.array([signal.mean(axis=0) for signal in X])
-
     class Doubtful(Centroids):
         def fit(self, X, y):
             return super().fit(Means().transform(X), y)
@@ -121,5 +122,5 @@ def test_files_reach_a_family_through_a_reader_and_a_reducer(register, tmp_path)
     assert advisor.run(spec | {"models": ["direct"]}).predict(spec["data"])["length"].tolist() == list(range(20, 60))
     assert "why" in [each["name"] for each in advisor.plugins()["plugins"]]
     (tmp_path / "6.npy").unlink()
-    with pytest.raises(advisor.DataError, match="Column 'path', row 7: cannot read '6.npy'"):
+    with pytest.raises(advisor.DataError, match=r"Column 'path', row 7: cannot read '6\.npy'"):
         advisor.check(spec)

@@ -28,7 +28,7 @@ def sized_family(log, name="sized", factor=1):
 def test_what_the_band_and_dominance_remove_is_never_fitted(register, tmp_path):
     log = Log(tmp_path)
     register(families=[sized_family(log)])
-    run = advisor.run(quick(models=["sized"], trials=50), noise(100, 4, 0))
+    run = advisor.run(quick(models=["sized"], trials=50, band=[0.02, 1]), noise(100, 4, 0))
     removed = screened(run.result["screen"], "sized")["removed"]
     assert removed["band"] > 0
     assert removed["dominance"] > 0
@@ -38,14 +38,14 @@ def test_what_the_band_and_dominance_remove_is_never_fitted(register, tmp_path):
 
 def test_without_the_screen_the_whole_space_is_searched(register, tmp_path):
     register(families=[sized_family(Log(tmp_path))])
-    run = advisor.run(quick(models=["sized"], trials=50), noise(100, 4, 0), screen=False)
+    run = advisor.run(quick(models=["sized"], trials=50, band=[0.02, 1]), noise(100, 4, 0), screen=False)
     assert len(with_status(run, "validated")) == 14
 
 
 def test_multiplying_a_formula_by_100_changes_what_is_fitted(register, tmp_path):
     log = Log(tmp_path)
     register(families=[sized_family(log, factor=100)])
-    advisor.run(quick(models=["sized"], trials=50), noise(100, 4, 0))
+    advisor.run(quick(models=["sized"], trials=50, band=[0.02, 1]), noise(100, 4, 0))
     assert {fit["size"] for fit in log.read() if not fit["waste"]} == {0.1, 0.5}
 
 

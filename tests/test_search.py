@@ -17,7 +17,7 @@ from advisor.spec.loading import load_spec
 
 def proposals(engine, seed, favourite):
     region = Region(screen_plan(load_spec({"task": "regression", "expected": {"rows": 200, "features": 8}})))
-    points = [region.point(trial[0]) for trial in region.first_guesses(np.random.default_rng(0))]
+    points = [region.point(trial[0]) for trial in region.take_starts(region.starts(), 0.1, np.random.default_rng(0))]
     searcher = ENGINES[engine](region, seed)
     searcher.tell([(point, 1 + n / 100 - (point.family == favourite)) for n, point in enumerate(points)])
     return searcher.ask(4)
@@ -68,7 +68,7 @@ def test_a_bad_candidate_is_marked_and_the_run_goes_on(register, misbehave, stat
 
 def test_when_every_candidate_fails_the_cause_is_given(register, tmp_path):
     register(families=[family("bad", lambda *_: 1 / 0)])
-    with pytest.raises(advisor.AdvisorError, match="bad .fold 1: ZeroDivisionError"):
+    with pytest.raises(advisor.AdvisorError, match=r"bad \(fold 1: ZeroDivisionError"):
         advisor.run(quick(models=["bad"]), noise(40, 2, 0), out=tmp_path / "run")
     assert not list(tmp_path.iterdir())
 

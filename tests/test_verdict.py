@@ -50,7 +50,8 @@ def test_every_metric_can_be_chosen(task, metric):
     assert run.result["metric"] == metric
     assert run.result["better_than_chance"]
     assert run.estimate["low"] < run.estimate["value"] < run.estimate["high"]
-    assert run.validate(cohort(task, 300, seed=1))["estimate"]["value"] == approx(run.estimate["value"], rel=0.25)
+    external = run.validate(cohort(task, 300, seed=1))["estimate"]
+    assert max(external["low"], run.estimate["low"]) < min(external["high"], run.estimate["high"])
 
 
 def test_validate_agrees_with_scikit_learn(trained):

@@ -42,7 +42,7 @@ def pipeline_name(member: Json) -> str:
 
 
 def sample_line(sample: Json) -> str:
-    grouped = f" of {sample['patients']:,} distinct patients" if sample["patients"] != sample["rows"] else ""
+    grouped = f" in {sample['patients']:,} independent groups" if sample["patients"] != sample["rows"] else ""
     events = f", {sample['events']:,} events" if "events" in sample else ""
     return f"{sample['rows']:,} rows{grouped}{events}"
 

@@ -34,7 +34,8 @@ def family_lines(family: Json) -> list[str]:
     removed = family["removed"]
     lines = [
         f"V = {family['formula']} = {family['filled']} = {family['capacity']:.4g} ({family['kind']}, C = "
-        f"{family['constant']:g}); V/(C·m) = {family['load']:.3g}, ε = {family['epsilon']:.3f}, rate = {family['rate']:.3g}",
+        f"{family['constant']:g})",
+        f"V/(C·m) = {family['load']:.3g}, ε = {family['epsilon']:.3f}, trade-off rate = {family['rate']:.3g}",
         f"{family['surviving']} of {family['settings']} settings survive; the band removed {removed['band']}, "
         f"dominance {removed['dominance']}, cost {removed['cost']}.",
     ]

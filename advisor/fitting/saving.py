@@ -76,6 +76,7 @@ def _load(build: Callable[[], Any], arrays: Arrays) -> Any:
     modules = [
         "sklearn",
         "sksurv",
+        "scipy",
         "collections",
         type(step).__module__,
         *(entry.module for entry in installed().entries),

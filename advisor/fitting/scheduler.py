@@ -21,6 +21,10 @@ class Stop:
     status: Literal["failed", "unfinished", "skipped"]
     reason: str
     hung: bool = False
+    by_budget: bool = False
+
+
+NO_TIME = Stop("skipped", "the budget ended before its turn", by_budget=True)
 
 
 @dataclass(eq=False)
@@ -83,7 +87,7 @@ class Scheduler:
         for each in sets:
             if not each.stops and len(each.results) < len(each.jobs):
                 begun = each.results or each in started
-                each.stops[0] = _out_of_time(each) if begun else Stop("skipped", "the budget ended before its turn")
+                each.stops[0] = _out_of_time(each) if begun else NO_TIME
 
     def _hang_limit(self, owner: JobSet) -> float:
         return self.fit_timeout or 60 + 30 * owner.predicted_seconds
@@ -102,6 +106,6 @@ class Scheduler:
 
 
 def _out_of_time(owner: JobSet) -> Stop:
-    if owner.jobs[0].split == ALL_ROWS:
-        return Stop("unfinished", "the budget cut off its final fit", hung=True)
-    return Stop("unfinished", f"the budget cut it off after {len(owner.results)} of {len(owner.jobs)} folds", hung=True)
+    folds = f"it off after {len(owner.results)} of {len(owner.jobs)} folds"
+    what = "off its final fit" if owner.jobs[0].split == ALL_ROWS else folds
+    return Stop("unfinished", f"the budget cut {what}", hung=True, by_budget=True)

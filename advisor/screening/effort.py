@@ -31,4 +31,4 @@ def effort_for(spec: Spec, profile: Profile) -> Effort:
         return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200)
     if spec.effort == "thorough":
         return Effort(spec.folds or 10, 3 if small else 1, 3 * proposals, 4 * seconds_a_trial / folds, 1000)
-    return Effort(spec.folds or folds, 1, proposals, seconds_a_trial / folds, 500)
+    return Effort(spec.folds or folds, 1, proposals, seconds_a_trial / folds, 400 if profile.n <= 2500 else 200)

@@ -10,8 +10,6 @@ from advisor.screening.candidates import Candidate, Reduction, candidates_of, se
 from advisor.screening.pac import Relation
 from advisor.screening.pareto import undominated
 
-BEST_GUESS = 0.12
-"""The calibrated V/m where the search starts."""
 BAGS, BAGGED_ALLOWANCE = 5, 2.0
 
 

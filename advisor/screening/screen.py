@@ -10,11 +10,13 @@ from advisor.plugin import Family, Json, Profile, Reducer, Task
 from advisor.registry import installed
 from advisor.screening.candidates import Candidate, Reduction, filled_formula
 from advisor.screening.effort import Effort, effort_for
-from advisor.screening.family_screen import BEST_GUESS, FamilyScreen, Rules, reductions_by, screen_family
+from advisor.screening.family_screen import FamilyScreen, Rules, reductions_by, screen_family
 from advisor.screening.pac import RELATIONS
 from advisor.spec.model import Spec
 
 NO_REDUCER = "none"
+BEST_GUESS = 0.1
+"""The calibrated V/m where the search starts."""
 
 
 @dataclass(frozen=True)
@@ -89,13 +91,13 @@ class Screen:
         ]
 
 
-def best_guess(candidates: list[Candidate], preferred: Json) -> Candidate:
+def best_guess(candidates: list[Candidate], preferred: Json, load: float = BEST_GUESS) -> Candidate:
     """The candidate nearest the load that usually does best, among those closest to the preferred settings."""
 
     def distance(candidate: Candidate) -> tuple[int, int, float]:
         params = candidate.recipe.params
         unlike = sum(params.get(name, value) != value for name, value in preferred.items())
-        return len(candidate.recipe.reducers), unlike, abs(math.log(candidate.load / BEST_GUESS))
+        return len(candidate.recipe.reducers), unlike, abs(math.log(candidate.load / load))
 
     return min(candidates, key=distance)
 

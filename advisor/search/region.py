@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from advisor.plugin import Family, Json
 from advisor.screening.candidates import Candidate
 from advisor.screening.effort import PATH_WINDOW
-from advisor.screening.family_screen import FamilyScreen
 from advisor.screening.screen import Screen, best_guess
 
 Trial = list[Candidate]
 """Neighbours on one path, fitted in one call for each fold."""
 
 REDUCER = "(reducer)"
+_COST_REACH = 2.2
+"""A trial takes in no neighbour that costs more than this many times the setting it is centred on."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,20 @@ class Point:
     knobs: dict[str, int]
 
 
+@dataclass(frozen=True)
+class Start:
+    family: Family
+    reducers: tuple[str, ...]
+    preferred: Json
+    steep: bool
+    """Whether cost climbs steeply along its path, so that it pays to learn first how far to go."""
+
+
 class Region:
     def __init__(self, screen: Screen) -> None:
         self._screened = screen.rules.enabled
-        self._families: dict[str, FamilyScreen] = {each.family.name: each for each in screen.families if each.survivors}
-        self._open = {name: each.survivors for name, each in self._families.items()}
+        self.families = {each.family.name: each.family for each in screen.families if each.survivors}
+        self._open = {each.family.name: each.survivors for each in screen.families if each.survivors}
         self._points: dict[Candidate, Point] = {}
         self.axes: dict[str, dict[str, int]] = {}
         """For each family, how many values each hyperparameter off its path can take."""
@@ -38,16 +49,13 @@ class Region:
             reducers = list(dict.fromkeys(repr(candidate.recipe.reducers) for candidate in survivors))
             places = [c.position | {REDUCER: reducers.index(repr(c.recipe.reducers))} for c in survivors]
             values = {knob: sorted({place.get(knob, 0) for place in places}) for knob in places[0]}
-            values = {knob: seen for knob, seen in values.items() if len(seen) > 1 and knob != self.path_of(name)}
+            values = {knob: seen for knob, seen in values.items() if len(seen) > 1 and knob != self.families[name].path}
             self.axes[name] = {knob: len(seen) for knob, seen in values.items()}
             for candidate, place in zip(survivors, places, strict=True):
                 knobs = {knob: seen.index(place.get(knob, 0)) for knob, seen in values.items()}
                 self._points[candidate] = Point(name, math.log(candidate.load), knobs)
         loads = [point.load for point in self._points.values()]
         self.loads = min(loads, default=0.0), max(loads, default=0.0) + 1e-6
-
-    def path_of(self, family: str) -> str | None:
-        return self._families[family].family.path
 
     def point(self, candidate: Candidate) -> Point:
         return self._points[candidate]
@@ -63,55 +71,55 @@ class Region:
         candidates = self._open[self.open_families[random.integers(len(self.open_families))]]
         return self._points[candidates[random.integers(len(candidates))]]
 
-    def first_guesses(self, random: np.random.Generator) -> list[Trial]:
-        """A trial for each of each family's starts, and one behind each reducer; baselines first, then cheap ones.
+    def starts(self) -> list[Start]:
+        """One for each of each family's declared starts, and one behind each reducer."""
+        found = []
+        for name, family in self.families.items():
+            for position, reducers in enumerate(dict.fromkeys(map(_reducer_names, self._open[name]))):
+                for preferred in family.starts[:1] if position else family.starts:
+                    line = self._line(best_guess(self._behind(name, reducers), dict(preferred)))
+                    steep = cost_of(line) > 2 * _COST_REACH * min(candidate.cost for candidate in line)
+                    found.append(Start(family, reducers, dict(preferred), steep and not family.baseline))
+        return found
 
-        With the screen off there are as many, drawn at random.
-        """
+    def take_starts(self, starts: list[Start], load: float, random: np.random.Generator) -> list[Trial]:
+        """The screen's best guesses near this load or, with the screen off, as many random settings."""
         trials = []
-        for name, screened in self._families.items():
-            reducers = dict.fromkeys(_reducer_names(candidate) for candidate in self._open[name])
-            starts = [dict(start) for start in screened.family.starts]
-            for position, reducer in enumerate(reducers):
-                for start in starts[:1] if position else starts:
-                    if options := [each for each in self._open[name] if _reducer_names(each) == reducer]:
-                        trials.append(self._take(self._first_guess(options, start, random)))
-        return sorted(
-            trials, key=lambda trial: (not self._families[trial[0].recipe.family].family.baseline, cost_of(trial))
-        )
-
-    def _first_guess(
-        self, options: list[Candidate], start: dict[str, object], random: np.random.Generator
-    ) -> Candidate:
-        if not self._screened:
-            return options[random.integers(len(options))]
-        reductions = list(dict.fromkeys(repr(each.recipe.reducers) for each in options))
-        middle = reductions[len(reductions) // 2]
-        return best_guess([each for each in options if repr(each.recipe.reducers) == middle], start)
+        for start in starts:
+            if options := self._behind(start.family.name, start.reducers):
+                reductions = list(dict.fromkeys(repr(each.recipe.reducers) for each in options))
+                middle = [each for each in options if repr(each.recipe.reducers) == reductions[len(reductions) // 2]]
+                drawn = options[random.integers(len(options))]
+                trials.append(self._take(best_guess(middle, start.preferred, load) if self._screened else drawn))
+        return sorted(trials, key=lambda trial: (not self.families[trial[0].recipe.family].baseline, cost_of(trial)))
 
     def take_nearest(self, point: Point) -> Trial | None:
         """The untried settings nearest to a proposal; None if its family has none left."""
 
         def distance(candidate: Candidate) -> float:
-            other = self._points[candidate]
-            apart = sum(
-                abs(other.knobs[knob] - value) / self.axes[point.family][knob] for knob, value in point.knobs.items()
-            )
+            other, sizes = self._points[candidate], self.axes[point.family]
+            apart = sum(abs(other.knobs[knob] - value) / sizes[knob] for knob, value in point.knobs.items())
             return apart + abs(other.load - point.load) / 3
 
         return self._take(min(self._open[point.family], key=distance)) if self._open[point.family] else None
 
+    def _behind(self, family: str, reducers: tuple[str, ...]) -> list[Candidate]:
+        return [candidate for candidate in self._open[family] if _reducer_names(candidate) == reducers]
+
+    def _line(self, centre: Candidate) -> Trial:
+        """The untried settings on a candidate's path, nearest first."""
+        name, knobs = centre.recipe.family, self._points[centre].knobs
+        if not (path := self.families[name].path):
+            return [centre]
+        line = centre.recipe.without(path)
+        alike = [c for c in self._open[name] if self._points[c].knobs == knobs and c.recipe.without(path) == line]
+        return sorted(alike, key=lambda each: (abs(each.position[path] - centre.position[path]), -each.load))
+
     def _take(self, centre: Candidate) -> Trial:
         name = centre.recipe.family
-        path, trial = self.path_of(name), [centre]
-        if path:
-            line = centre.recipe.without(path)
-            knobs = self._points[centre].knobs
-            alike = [c for c in self._open[name] if self._points[c].knobs == knobs and c.recipe.without(path) == line]
-            nearest = sorted(alike, key=lambda each: abs(each.position[path] - centre.position[path]))[:PATH_WINDOW]
-            trial = sorted(nearest, key=lambda each: each.position[path])
-        self._open[name] = [candidate for candidate in self._open[name] if candidate not in trial]
-        return trial
+        near = [each for each in self._line(centre) if each.cost <= _COST_REACH * centre.cost][:PATH_WINDOW]
+        self._open[name] = [candidate for candidate in self._open[name] if candidate not in near]
+        return sorted(near, key=lambda each: each.position.get(self.families[name].path or "", 0))
 
 
 def _reducer_names(candidate: Candidate) -> tuple[str, ...]:

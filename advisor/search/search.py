@@ -1,15 +1,15 @@
 """The screen's first guesses, then batches of proposals from an engine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from advisor.fitting.budget import Budget
-from advisor.fitting.scheduler import Scheduler, Stop
+from advisor.fitting.scheduler import NO_TIME, Scheduler, Stop
 from advisor.screening.candidates import Candidate
 from advisor.screening.effort import BATCH
-from advisor.screening.screen import Screen
+from advisor.screening.screen import BEST_GUESS, Screen
 from advisor.search.engines import ENGINES, Engine
 from advisor.search.region import Point, Region, Trial
 from advisor.search.validation import Validated, Validator
@@ -27,35 +27,49 @@ class Search:
     stopped: dict[Candidate, Stop]
     trials: int
     fits: int
-    cut_short: bool
 
 
 def search(spec: Spec, screen: Screen, scheduler: Scheduler, budget: Budget, progress: Progress) -> Search:
     region, random = Region(screen), np.random.default_rng(spec.seed)
-    batch = region.first_guesses(random)[: spec.trials]
-    planned, tried, finished = spec.trials or len(batch) + screen.effort.proposals, 0, 0
+    starts = sorted(region.starts(), key=lambda start: (not start.family.baseline, -start.family.prior))[: spec.trials]
+    planned, finished = spec.trials or len(starts) + screen.effort.proposals, 0
+    tried: list[Trial] = []
 
     def on_progress() -> None:
         nonlocal finished
         finished += 1
         progress(finished, planned)
 
-    validator, engine, cut_short = Validator(scheduler, budget, on_progress), None, False
+    validator = Validator(scheduler, budget, on_progress)
+
+    def batches() -> Iterator[list[Trial]]:
+        yield region.take_starts([start for start in starts if not start.steep], BEST_GUESS, random)
+        yield region.take_starts([start for start in starts if start.steep], _promising_load(validator), random)
+        engine, told = None, 0
+        while len(tried) < planned and region.open_families:
+            engine = engine or ENGINES[spec.engine](region, spec.seed)
+            engine.tell(_observations(tried[told:], validator, region))
+            told = len(tried)
+            yield _propose(engine, region, min(BATCH, planned - len(tried)), random)
+
     progress(0, planned)
-    while batch:
+    for batch in filter(None, batches()):
+        if tried and budget.for_search() <= 0:
+            validator.stopped |= {each: NO_TIME for trial in batch for each in trial}
+            break
         validator.validate(batch)
-        tried += len(batch)
+        tried += batch
         for trial in batch:
             if (stop := validator.stopped.get(trial[0])) and stop.hung:
                 region.close(trial[0].recipe.family)
-        if tried >= planned or not region.open_families:
-            break
-        if cut_short := budget.for_search() <= 0:
-            break
-        engine = engine or ENGINES[spec.engine](region, spec.seed)
-        engine.tell(_observations(batch, validator, region))
-        batch = _propose(engine, region, min(BATCH, planned - tried), random)
-    return Search(list(validator.validated.values()), validator.stopped, tried, validator.fits, cut_short)
+    return Search(list(validator.validated.values()), validator.stopped, len(tried), validator.fits)
+
+
+def _promising_load(validator: Validator) -> float:
+    """Where to start the costly paths: the less noise the cheap ones found, the more capacity is worth buying."""
+    leaders = sorted(validator.validated.values(), key=lambda each: each.loss)[:5]
+    typical = float(np.median([each.candidate.load for each in leaders])) if leaders else BEST_GUESS
+    return max(1.5 * typical, BEST_GUESS)
 
 
 def _observations(batch: list[Trial], validator: Validator, region: Region) -> list[tuple[Point, float]]:

@@ -8,7 +8,7 @@ from advisor.plugin import Array, Json, Metric, Task
 from advisor.verdict.figures import Place, all_scores, figure, trials_behind
 from advisor.verdict.resampling import Resamples
 
-_DETAIL_RESAMPLES = 160
+_DETAIL_RESAMPLES = 150
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def outcome_record(workload: Workload, screen: Screen, found: Search, verdict: V
             candidates.append({"family": screened.family.name, **unknown})
     ranked = sorted(scored, key=lambda candidate: candidate.load)
     front = [ranked[at] for at in undominated([(scored[c]["loss"], c.load, c.cost) for c in ranked])]
-    cut = found.cut_short or any("budget" in stop.reason for stop in stopped.values())
+    cut = any(stop.by_budget for stop in stopped.values())
     return {
         "outcome": dataset.name,
         "metric": verdict.metric,

@@ -45,6 +45,6 @@ def refit(
                 stopped |= {relative: done.stop for relative in family if relative not in fitted}
         stopped = {candidate: stop for candidate, stop in stopped.items() if candidate not in fitted}
         if budget.for_refit() <= 0:
-            late = Stop("unfinished", "the budget left no time for its final fit")
+            late = Stop("unfinished", "the budget left no time for its final fit", by_budget=True)
             stopped = {each.candidate: late for each in eligible if each.candidate not in fitted} | stopped
     return Refit(eligible, fitted, stopped)

@@ -7,7 +7,7 @@ import numpy as np
 
 from advisor.plugin import Array
 
-MOST_UNITS = 300
+MOST_UNITS = 200
 
 
 @dataclass(frozen=True)

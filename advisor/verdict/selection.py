@@ -41,8 +41,11 @@ class Selector:
         scale = np.sqrt(np.square(contenders.residuals).sum(axis=(1, 2)).min()) or 1.0
         self._products = np.empty((count, units, count), np.float32)
         for unit in range(units):
-            own = (contenders.residuals[:, unit_of == unit] / scale).clip(-1e3, 1e3).reshape(count, -1)
-            self._products[:, unit] = own @ own.T
+            own = (
+                (contenders.residuals[:, unit_of == unit] / scale).clip(-1e3, 1e3).astype(np.float32).reshape(count, -1)
+            )
+            np.matmul(own, own.T.copy(), out=self._products[:, unit])
+        self._gram = self._products.sum(axis=1, dtype=float)
         self._own = np.einsum("cuc->uc", self._products).copy()
         self._null = np.bincount(unit_of, np.square(contenders.null_residuals / scale).sum(axis=1))
 
@@ -52,7 +55,7 @@ class Selector:
         losses = np.maximum(counts @ self._own, 1e-12)
         unexplained = np.minimum(losses.min(axis=1) / np.maximum(counts @ self._null, 1e-12), 1)
         share = _MOST_ANCHOR * unexplained[:, None] ** _ANCHOR_DECAY
-        return self._thin(counts, share * self._anchor(losses) + (1 - share) * self._stack(counts, losses, bags))
+        return self._thin(share * self._anchor(losses) + (1 - share) * self._stack(counts, losses, bags))
 
     def _anchor(self, losses: Array) -> Array:
         of, scores = self._of, np.full(losses.shape, -np.inf)
@@ -81,20 +84,19 @@ class Selector:
             best = (own + 2 * pull).argmin(axis=1)
             chosen[each, best] += 1
             for candidate in np.unique(best):
-                pull[best == candidate] += weightings[best == candidate] @ self._products[candidate]
+                takers = np.flatnonzero(best == candidate)
+                pull[takers] += weightings[takers] @ self._products[candidate]
         return chosen.reshape(len(counts), bags, -1).mean(axis=1) / _STACK_STEPS
 
-    def _thin(self, counts: Array, weights: Array) -> Array:
+    def _thin(self, weights: Array) -> Array:
         """The blend of few members whose predictions are nearest to those of `weights`. No outcome enters."""
-        gram = np.matmul(counts, self._products).transpose(1, 0, 2)
-        target = np.einsum("bcd,bd->bc", gram, weights.astype(np.float32))
-        own = np.where(weights > 0, np.einsum("bcc->bc", gram), np.inf)
+        target, own = weights @ self._gram, np.where(weights > 0, self._gram.diagonal(), np.inf)
         chosen, pull, each = np.zeros(own.shape), np.zeros_like(own), np.arange(len(own))
         for step in range(1, _PARTS + 1):
             closed = (chosen == 0) & (np.count_nonzero(chosen, axis=1) >= MOST_MEMBERS)[:, None]
             best = np.where(closed, np.inf, own + 2 * pull - 2 * step * target).argmin(axis=1)
             chosen[each, best] += 1
-            pull += gram[each, best]
+            pull += self._gram[best]
         return chosen / _PARTS
 
     def simplest(self, counts: Array, blends: Array) -> tuple[Array, Array]:

@@ -20,9 +20,9 @@ from advisor.verdict.refit import refit
 from advisor.verdict.resampling import MOST_UNITS, resample
 from advisor.verdict.selection import Contenders, Selector
 
-_FINAL_BAGS, _BAGS_A_RESAMPLE = 60, 6
-# Limits on memory, in products of two candidates' residuals.
-_MOST_PRODUCTS, _CHUNK_PRODUCTS = 40_000_000, 8_000_000
+_FINAL_BAGS, _BAGS_A_RESAMPLE = 60, 5
+# A limit on memory, in products of two candidates' residuals.
+_MOST_PRODUCTS = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,7 @@ def reach_verdict(
 
     # Which candidates a budget let be refitted depends on all rows, so the correction then chooses among them all.
     among = final.eligible if budget.for_refit() > 0 else found.validated
-    parts = np.array_split(resamples.counts, 1 + len(resamples.counts) * len(among) ** 2 // _CHUNK_PRODUCTS)
-    chunks = [choose(among, counts, _BAGS_A_RESAMPLE) for counts in parts if len(counts)]
-    blends, simplests, _ = (np.concatenate(each) for each in zip(*chunks, strict=True))
+    blends, simplests, _ = choose(among, resamples.counts, _BAGS_A_RESAMPLE)
     correction = Correction(task, y, np.array([each.predictions for each in among]), resamples, screen.profile.m)
     default_name = next(iter(task.metrics))
     name = metric_name or default_name

@@ -65,7 +65,7 @@ def _best_cut(
     width, min_leaf, l2, total, left = slopes.shape[1], rules[2], rules[3], BINS, BINS + 1
     occupied, highest = np.uint64(0), 0
     for i in range(start, stop):
-        row = rows[i]
+        row = rows[np.uint64(i)]
         position = column[row]
         occupied |= np.uint64(1) << np.uint64(position)
         highest = max(highest, position)
@@ -167,11 +167,15 @@ def add_trees(
     """Add each tree's value to `out` (outputs, rows), treating nodes smaller than `node_size` as leaves."""
     for root in roots:
         for i in range(len(X)):
-            node = root
+            # Unsigned indices spare the check for negative ones.
+            node = np.uint64(root)
             while nodes[node, 0] >= 0 and nodes[node, 2] >= node_size:
-                node = nodes[node, 1] + (X[i, nodes[node, 0]] > thresholds[node])
-            for k in range(len(out)):
-                out[k, i] += values[node, k]
+                node = np.uint64(nodes[node, 1] + (X[i, np.uint64(nodes[node, 0])] > thresholds[node]))
+            if len(out) == 1:
+                out[0, i] += values[node, 0]
+            else:
+                for k in range(len(out)):
+                    out[k, i] += values[node, k]
 
 
 @njit(cache=True)

@@ -10,7 +10,7 @@ from advisor.plugin import Array, Context
 GAUSSIAN, BINOMIAL, MULTINOMIAL, COX = range(4)
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def derivatives(kind: int, target: Array, score: Array, gradient: Array, curvature: Array) -> float:
     """Return the negative log-likelihood; fill in its descent direction and diagonal curvature by score.
 
@@ -18,7 +18,7 @@ def derivatives(kind: int, target: Array, score: Array, gradient: Array, curvatu
     and the curvature is the usual upper bound.
     """
     outputs, rows = score.shape
-    loss = 0.0
+    loss, product = 0.0, 1.0
     if kind == COX:
         at_risk = 0.0
         for i in range(rows - 1, -1, -1):
@@ -50,7 +50,11 @@ def derivatives(kind: int, target: Array, score: Array, gradient: Array, curvatu
             for k in range(outputs):
                 curvature[k, i] = np.exp(min(max(score[k, i], -200.0), 200.0))
                 total += curvature[k, i]
-            loss += np.log(total)
+            # One logarithm serves many rows.
+            product *= total
+            if not 1e-100 < product < 1e100 or i == rows - 1:
+                loss += np.log(product)
+                product = 1.0
             for k in range(outputs):
                 probability = curvature[k, i] / total
                 loss -= target[k, i] * min(max(score[k, i], -200.0), 200.0)

@@ -53,7 +53,7 @@ class Network(ScoreModel):
             descent = descent.astype(np.float32) / len(batch)
             slope_of["first"][:] = batch.T @ (np.dot(descent.T, layer["second"].T) * (active > 0))
             slope_of["second"][:], slope_of["bias"][:] = (descent @ active).T, descent.sum(axis=1)
-            slope -= decay * weights
+            slope -= decay * weights + 1e-12  # keeps dead units out of the slow denormal range
             momentum += (1 - _MOMENTUM) * (slope - momentum)
             variance += (1 - _MEMORY) * (slope * slope - variance)
             rate = _RATE * (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)

@@ -10,8 +10,8 @@ from advisor.plugin import Array
 from ..spectra import decompose, penalty_for
 from .likelihood import GAUSSIAN, Response, derivatives
 
-# Stop when no coefficient moves the log-likelihood by more than this share of the information in the data.
-_TOLERANCE = 1e-7
+# Stop when no coefficient moves the log-likelihood by more than this.
+_TOLERANCE = 1e-4
 _PENALTY_STEP, _SMALLEST_PENALTY = 0.8, 1e-3
 
 
@@ -49,7 +49,7 @@ def _descend(
             moved = max(moved, (norms[j] + ridge) * step * step)
         largest = max(largest, moved)
         # A rough solution is enough for a Newton step that is itself far from the optimum.
-        settled = moved < max(tolerance, 1e-3 * largest)
+        settled = moved < max(tolerance, 1e-2 * largest)
         if settled and everything:
             break
         everything = settled or l1 == 0
@@ -74,7 +74,8 @@ class Solver:
         return float(derivatives(self.response.kind, self.response.target, self.scores, self.gradient, self.curvature))
 
     def fit(self, l1: float, l2: float) -> None:
-        tolerance = _TOLERANCE * self.information * self.scores.shape[1]
+        noise = 2 * self.loss / self.scores.shape[1] if self.response.kind == GAUSSIAN else 1.0
+        tolerance = _TOLERANCE * noise + 1e-12
 
         def penalty(coef: Array) -> float:
             return float((l1 * np.abs(coef[:-1]).sum() if l1 else 0.0) + l2 / 2 * (coef[:-1] @ coef[:-1]))
@@ -96,7 +97,11 @@ class Solver:
                     coef += (before - coef) / 2
                     self.scores[k] -= shift
                     self.loss = self._refresh()
-            if largest < 30 * tolerance:
+            if len(self.coef) > 1 and not l1:
+                # Shifting every class alike leaves the likelihood alone, and class-by-class steps crawl that way.
+                self.coef -= self.coef.mean(axis=0)
+                self.scores -= self.scores.mean(axis=0)
+            if largest < 100 * tolerance:
                 break
 
 
