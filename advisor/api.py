@@ -94,6 +94,7 @@ def run(
     jobs: int | None = None,
     budget: str | float | None = None,
     screen: bool | None = None,
+    learning_curve: bool | None = None,
     progress: Progress = lambda finished, planned: None,
     started: float | None = None,
 ) -> Run:
@@ -102,7 +103,7 @@ def run(
     `started` is the `time.monotonic()` from which the budget counts, if that is not now.
     """
     started = started or time.monotonic()
-    loaded, frame = _with_data(spec, data, budget=budget, screen=screen)
+    loaded, frame = _with_data(spec, data, budget=budget, screen=screen, learning_curve=learning_curve)
     if jobs is not None and jobs < 1:
         raise InputError(f"The number of jobs must be 1 or more, not {jobs}.")
     if out is not None:

@@ -130,6 +130,7 @@ def run(
     jobs: Annotated[int | None, typer.Option(help="Worker processes. By default one a core, up to 8.")] = None,
     budget: Annotated[str | None, typer.Option(help="A hard limit on wall time, such as 30s or 10m.")] = None,
     no_screen: Annotated[bool, typer.Option("--no-screen", help="Search the same spaces unscreened.")] = False,
+    curve: Annotated[bool, typer.Option("--learning-curve", help="Also project the score to larger samples.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a run that is already there.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -137,7 +138,8 @@ def run(
     folder = out or Path("runs", spec.stem)
     with _reporting(as_json) as show:
         with _progress_bar() as progress:
-            options: dict[str, Any] = {"jobs": jobs, "budget": budget, "screen": False if no_screen else None}
+            options: dict[str, Any] = {"jobs": jobs, "budget": budget, "learning_curve": curve or None}
+            options["screen"] = False if no_screen else None
             done = advisor.run(
                 spec, data, out=folder, overwrite=overwrite, progress=progress, started=_STARTED, **options
             )

@@ -5,7 +5,7 @@ Constants and defaults are chosen on CALIBRATION only. Figures are reported on R
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -141,3 +141,17 @@ def suite(data: Path) -> list[Draw]:
         )
         for entry in json.loads((data / "suite" / "tasks.json").read_text())
     ]
+
+
+def doubled(split: Draw, number: int, work: Path) -> tuple[Draw, Draw] | None:
+    """New samples of a split's training size and of twice that, with the same 1,000 or more unseen rows."""
+    train, test = (pd.read_csv(split.folder / f"{part}.csv") for part in ("train", "test"))
+    if len(test) - len(train) < 1000:
+        return None
+    rows = pd.concat([train, test]).sample(frac=1, random_state=number)
+    pair = tuple(replace(split, number=number, folder=work / "draws" / f"{split.table}-{number}-{k}m") for k in (1, 2))
+    for multiple, each in enumerate(pair, 1):
+        each.folder.mkdir(parents=True, exist_ok=True)
+        rows.iloc[: multiple * len(train)].to_csv(each.folder / "train.csv", index=False)
+        rows.iloc[2 * len(train) :].to_csv(each.folder / "test.csv", index=False)
+    return pair

@@ -148,3 +148,21 @@ def test_predict_can_use_the_simplest_model(trained):
 def test_a_perfect_score_on_few_patients_is_not_certain():
     data = noise(30, 1, 0).assign(x0=lambda frame: frame["x0"] + 20 * frame["y"])
     assert advisor.run(quick(), data).estimate["low"] < 0.96
+
+
+@pytest.mark.parametrize(("task", "metric"), [("classification", None), ("regression", "rmse"), ("survival", None)])
+def test_a_learning_curve_projects_a_gain_that_levels_off(task, metric):
+    def sample(rows, seed):
+        return cohort(task, rows, seed).join(noise(rows, 20, seed + 10).drop(columns="y"))
+
+    run = advisor.run(quick(task, metric=metric), sample(100, 0), learning_curve=True)
+    double, quadruple = run.result["learning_curve"]["projected"]
+    gains = np.array([double["gain"]["value"], quadruple["gain"]["value"]]) * (-1 if metric else 1)
+    assert (double["rows"], quadruple["rows"]) == (200, 400)
+    assert 0 < gains[0] < gains[1] < 2 * gains[0]
+    assert (
+        double["low"]
+        < abs(advisor.run(quick(task, metric=metric), sample(200, 1)).score(sample(2000, 2)))
+        < double["high"]
+    )
+    assert "With 400 rows" in repr(run)

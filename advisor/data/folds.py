@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.data.dataset import Dataset
 from advisor.errors import DataError
-from advisor.plugin import Array
+from advisor.plugin import Array, Task
 
 FEWEST_PATIENTS = 5
 _ATTEMPTS = 20
@@ -77,3 +77,11 @@ def _deal(composition: Array, count: int, random: np.random.Generator) -> Array:
         held[fold] += share[patient]
         sizes[fold] += composition[patient].sum()
     return fold_of
+
+
+def some_patients(task: Task, y: Array, groups: Array, share: float, seed: int) -> Array:
+    """Which rows belong to a random share of the patients, with at least one of each essential kind."""
+    random = np.random.default_rng(seed)
+    patients = random.permutation(np.unique(groups))
+    needed = [random.choice(groups[rows]) for rows in task.essentials(y).values()]
+    return np.isin(groups, [*patients[: max(2, round(share * len(patients)))], *needed])

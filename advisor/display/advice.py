@@ -59,6 +59,16 @@ def sample_size_advice(screen: Json) -> list[str]:
     ]
 
 
+def growth_advice(record: Json) -> list[str]:
+    curve = record.get("learning_curve", {})
+    if "reason" in curve:
+        return [f"The learning curve could not be drawn: {curve['reason']}."]
+    return [
+        f"With {point['rows']:,} rows, expect {with_interval(point)}, a change of {point['gain']['value']:+.3f}."
+        for point in curve.get("projected", ())
+    ]
+
+
 def outcome_advice(record: Json) -> list[tuple[str, str]]:
     """Headed sentences, most important first."""
     members, simplest, label = record["recommended"]["members"], record["simplest"], record["metric_label"]
@@ -80,6 +90,7 @@ def outcome_advice(record: Json) -> list[tuple[str, str]]:
             f"{pipeline_name(simplest['members'][0])} is {nearness}: {label} {with_interval(simplest['estimate'])}.",
         ),
         *(("Sample", sentence) for sentence in sample_size_advice(record["screen"])),
+        *(("More data", sentence) for sentence in growth_advice(record)),
         (
             "Search",
             (search if record["screen"]["enabled"] else "The screen was off")

@@ -11,7 +11,7 @@ import numpy as np
 
 from advisor.data.dataset import Dataset
 from advisor.data.encoding import Encoder
-from advisor.data.folds import Folds
+from advisor.data.folds import Folds, some_patients
 from advisor.fitting.pipeline import components, fit_pipelines, take
 from advisor.fitting.saving import dump_pipeline, load_pipeline
 from advisor.plugin import Array, Arrays, Context, Json
@@ -28,6 +28,8 @@ class Job:
     recipes: tuple[Recipe, ...]
     """Recipes that differ only along their family's path; just one for the fit on all rows."""
     split: int
+    share: float = 1.0
+    """Of the split's training patients; less for a learning curve."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Workload:
     dataset: Dataset
     folds: Folds
     seed: int
-    _encoded: dict[int, Arrays] = field(default_factory=dict)
+    _encoded: dict[tuple[int, float], Arrays] = field(default_factory=dict)
 
     @cached_property
     def _outputs(self) -> int:
@@ -49,7 +51,7 @@ class Workload:
 
     def key(self, job: Job) -> str:
         versions = plugin_versions(job.recipes[0], self.dataset.task.name)
-        described = [self._fingerprint, job.split, [recipe.key for recipe in job.recipes], versions]
+        described = [self._fingerprint, job.split, job.share, [recipe.key for recipe in job.recipes], versions]
         return hashlib.sha256(json.dumps(described).encode()).hexdigest()
 
     def context(self, recipe: Recipe, split: int) -> Context:
@@ -57,28 +59,34 @@ class Workload:
         seed = zlib.crc32(f"{self.seed} {split} {recipe.without(family.path).key}".encode()) >> 1
         return Context(self.dataset.task.name, seed, self._outputs, final=split == ALL_ROWS)
 
-    def training_rows(self, split: int) -> Array:
-        return np.arange(len(self.dataset.y)) if split == ALL_ROWS else np.flatnonzero(~self.folds.held_out(split))
+    def training_rows(self, split: int, share: float = 1.0) -> Array:
+        data = self.dataset
+        rows = np.arange(len(data.y)) if split == ALL_ROWS else np.flatnonzero(~self.folds.held_out(split))
+        return (
+            rows
+            if share == 1
+            else rows[some_patients(data.task, data.y[rows], data.groups[rows], share, self.seed + split)]
+        )
 
     def gap_rows(self, split: int) -> Array:
         rows = self.training_rows(split)
         return rows[:: 1 + len(rows) // _MOST_GAP_ROWS]
 
-    def encoder(self, split: int) -> Encoder:
-        return Encoder.fit(self.dataset.blocks["table"][self.training_rows(split)], self.dataset.features)
+    def encoder(self, split: int, share: float = 1.0) -> Encoder:
+        return Encoder.fit(self.dataset.blocks["table"][self.training_rows(split, share)], self.dataset.features)
 
-    def encoded(self, split: int) -> Arrays:
+    def encoded(self, split: int, share: float = 1.0) -> Arrays:
         """All rows, encoded by what this split's training rows taught."""
-        if split not in self._encoded:
+        if (split, share) not in self._encoded:
             if sum(blocks["table"].nbytes for blocks in self._encoded.values()) > 400e6:
                 self._encoded.popitem()
-            table = self.encoder(split).transform(self.dataset.blocks["table"])
-            self._encoded[split] = self.dataset.blocks | {"table": table}
-        return self._encoded[split]
+            table = self.encoder(split, share).transform(self.dataset.blocks["table"])
+            self._encoded[split, share] = self.dataset.blocks | {"table": table}
+        return self._encoded[split, share]
 
     def run(self, job: Job) -> Arrays:
-        started = time.perf_counter()
-        task, blocks, rows = self.dataset.task, self.encoded(job.split), self.training_rows(job.split)
+        started, task = time.perf_counter(), self.dataset.task
+        blocks, rows = self.encoded(job.split, job.share), self.training_rows(job.split, job.share)
         context = self.context(job.recipes[0], job.split)
         y, groups = self.dataset.y[rows], self.dataset.groups[rows]
         pipelines = fit_pipelines(job.recipes, task, take(blocks, rows), y, groups, context)

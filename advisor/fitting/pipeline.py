@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from advisor.data.folds import some_patients
 from advisor.plugin import Array, Arrays, Context, Family, Reducer, Task
 from advisor.registry import installed
 from advisor.screening.candidates import Recipe
@@ -72,17 +73,9 @@ def fit_pipelines(
     fits = []
     for bag in range(recipes[0].bags):
         own = replace(context, seed=(context.seed + bag) % 2**31)
-        rows = slice(None) if recipes[0].bags == 1 else _some_patients(task, y, groups, own.seed)
+        rows = slice(None) if recipes[0].bags == 1 else some_patients(task, y, groups, 2 / 3, own.seed)
         fits.append(_fit_bag(recipes, task, take(blocks, rows), y[rows], groups[rows], own))
     return [Pipeline(family, reducers, list(bags)) for bags in zip(*fits, strict=True)]
-
-
-def _some_patients(task: Task, y: Array, groups: Array, seed: int) -> Array:
-    """Two thirds of the patients, with at least one of each essential kind."""
-    random = np.random.default_rng(seed)
-    patients = random.permutation(np.unique(groups))
-    needed = [random.choice(groups[rows]) for rows in task.essentials(y).values()]
-    return np.isin(groups, [*patients[: 2 * len(patients) // 3 + 1], *needed])
 
 
 def _fit_bag(

@@ -24,8 +24,8 @@ class Effort:
 
 def effort_for(spec: Spec, profile: Profile) -> Effort:
     small = profile.n <= 500
-    seconds_a_trial = 0.6 + 2e-4 * profile.n + 1e-6 * profile.n * profile.d
-    folds = 10 if small else 5
+    seconds_a_trial = 0.6 + 2e-4 * profile.n + 3e-7 * profile.n * profile.d
+    folds = 10 if small else 5 if profile.n <= 8000 else 3
     proposals = 2 * BATCH if profile.n <= 2500 else BATCH
     if spec.effort == "quick":
         return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200)

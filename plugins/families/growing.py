@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from advisor.plugin import Array, Arrays
 
 from .likelihood import derivatives
 
 BINS = 64  # the bins that a node occupies then fit one machine word
+_BLOCK = 256
 
 
 @njit(cache=True)
@@ -59,21 +60,22 @@ def _best_cut(
 ) -> tuple[float, int]:
     """The gain and the bin of the best (or a random) cut of one column; bin -1 if it is constant here.
 
-    `slopes` rows are (1, gradient, curvature, gradient, ...). `sums` is scratch: a zeroed histogram, then the node's
+    `slopes` rows follow `rows`: (1, gradient, curvature, gradient, ...). `sums` is scratch: a zeroed histogram, then the node's
     totals, then a running sum.
     """
     width, min_leaf, l2, total, left = slopes.shape[1], rules[2], rules[3], BINS, BINS + 1
-    occupied, highest = np.uint64(0), 0
-    for i in range(start, stop):
-        row = rows[np.uint64(i)]
-        position = column[row]
+    occupied = np.uint64(0)
+    for i in range(np.uint64(start), np.uint64(stop)):
+        position = column[rows[i]]
         occupied |= np.uint64(1) << np.uint64(position)
-        highest = max(highest, position)
         sums[position, 0] += 1.0
-        sums[position, 1] += slopes[row, 1]
-        sums[position, 2] += slopes[row, 2]
-        for k in range(3, width):
-            sums[position, k] += slopes[row, k]
+        sums[position, 1] += slopes[i, 1]
+        sums[position, 2] += slopes[i, 2]
+    for k in range(3, width, 2):
+        for i in range(np.uint64(start), np.uint64(stop)):
+            sums[column[rows[i]], k] += slopes[i, k]
+            sums[column[rows[i]], k + 1] += slopes[i, k + 1]
+    highest = BINS - 1 - np.int64(leading_zeros(occupied))
     lowest = np.int64(trailing_zeros(occupied))
     drawn = lowest + int(_uniform(random) * (highest - lowest)) if rules[4] else -1
     best, cut = 0.0, -1 if lowest == highest else 0
@@ -126,9 +128,9 @@ def _grow(
         for k in range(1, slopes.shape[1], 2):
             gradient, curvature = 0.0, 0.0
             for i in range(start, stop):
-                gradient += slopes[rows[i], k]
-                curvature += slopes[rows[i], k + 1]
-                pure &= slopes[rows[i], k] == slopes[rows[start], k]
+                gradient += slopes[i, k]
+                curvature += slopes[i, k + 1]
+                pure &= slopes[i, k] == slopes[start, k]
             sums[BINS, k], sums[BINS, k + 1] = gradient, curvature
             values[node, k // 2] = rate * gradient / (curvature + l2)
             unsplit += gradient**2 / (curvature + l2)
@@ -152,6 +154,8 @@ def _grow(
             for i in range(start, stop):
                 row = rows[i]
                 rows[i], rows[middle] = rows[middle], row
+                for k in range(1, slopes.shape[1]):
+                    slopes[i, k], slopes[middle, k] = slopes[middle, k], slopes[i, k]
                 middle += bins[feature, row] <= cut
             spans[free - root, 0], spans[free - root, 1], spans[free - root, 2] = start, middle, depth + 1
             spans[free + 1 - root, 0], spans[free + 1 - root, 1], spans[free + 1 - root, 2] = middle, stop, depth + 1
@@ -162,36 +166,45 @@ def _grow(
 
 @njit(cache=True)
 def add_trees(
-    X: Array, nodes: Array, thresholds: Array, values: Array, roots: Array, node_size: int, out: Array
+    columns: Array, nodes: Array, thresholds: Array, values: Array, roots: Array, node_size: int, at: Array, out: Array
 ) -> None:
-    """Add each tree's value to `out` (outputs, rows), treating nodes smaller than `node_size` as leaves."""
-    for root in roots:
-        for i in range(len(X)):
-            # Unsigned indices spare the check for negative ones.
-            node = np.uint64(root)
-            while nodes[node, 0] >= 0 and nodes[node, 2] >= node_size:
-                node = np.uint64(nodes[node, 1] + (X[i, np.uint64(nodes[node, 0])] > thresholds[node]))
-            if len(out) == 1:
-                out[0, i] += values[node, 0]
-            else:
-                for k in range(len(out)):
-                    out[k, i] += values[node, k]
+    """Add each tree's value to `out` (outputs, rows), treating nodes smaller than `node_size` as leaves.
+
+    A block of rows descends level by level, without branches; `at` is scratch for where each has got to.
+    """
+    for first in range(0, out.shape[1], len(at)):
+        count, offset = np.uint64(min(len(at), out.shape[1] - first)), np.uint64(first)
+        for root in roots:
+            for i in range(count):
+                at[i] = root
+            moving = True
+            while moving:
+                moving = False
+                for i in range(count):
+                    node = at[i]
+                    feature = nodes[node, 0]
+                    inner = (feature >= 0) & (nodes[node, 2] >= node_size)
+                    child = nodes[node, 1] + (columns[np.uint64(max(feature, 0)), offset + i] > thresholds[node])
+                    at[i] = node + inner * (child - node)
+                    moving |= inner
+            for k in range(len(out)):
+                for i in range(count):
+                    out[k, offset + i] += values[at[i], k]
 
 
 @njit(cache=True)
 def _sample(
     gradient: Array, curvature: Array, slopes: Array, rows: Array, count: int, replace: bool, random: Array
 ) -> None:
-    """Lay the slopes out by row, and put a sample of `count` rows first in `rows`."""
-    for k in range(len(gradient)):
-        for i in range(len(rows)):
-            slopes[i, 2 * k + 1], slopes[i, 2 * k + 2] = gradient[k, i], curvature[k, i]
+    """Put a sample of `count` rows first in `rows`, and their slopes beside them."""
     for i in range(count):
         if replace:
             rows[i] = int(_uniform(random) * len(rows))
         else:
             other = i + int(_uniform(random) * (len(rows) - i))
             rows[i], rows[other] = rows[other], rows[i]
+        for k in range(len(gradient)):
+            slopes[i, 2 * k + 1], slopes[i, 2 * k + 2] = gradient[k, rows[i]], curvature[k, rows[i]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -213,7 +226,7 @@ class Grower:
 
     def __init__(self, X: Array, outputs: int, trees: int, growth: Growth, seed: int) -> None:
         columns = np.ascontiguousarray(X.T)
-        self.X, self.growth = np.ascontiguousarray(X), growth
+        self.columns, self.growth = columns, growth
         self.edges, self.bins = np.full((len(columns), BINS), np.inf), np.empty(columns.shape, np.uint8)
         _bin(columns, np.sort(columns, axis=1), self.edges, self.bins)
         # Rare indicator columns are drawn less often, or one category with 50 levels would crowd out the rest.
@@ -240,10 +253,11 @@ class Grower:
     def boost(self, kind: int, target: Array, scores: Array, until: int) -> None:
         """Add trees until there are `until`, each a Newton step on `scores`, which it updates."""
         gradient, curvature = np.empty_like(scores), np.empty_like(scores)
+        trees, at = (self.nodes, self.thresholds, self.values), np.empty(_BLOCK, np.uint32)
         for tree in range(self.trees, until):
             derivatives(kind, target, scores, gradient, curvature)
             self.grow(gradient, curvature)
-            add_trees(self.X, self.nodes, self.thresholds, self.values, self.roots[tree : tree + 1], 0, scores)
+            add_trees(self.columns, *trees, self.roots[tree : tree + 1], 0, at, scores)
 
     def state(self) -> Arrays:
         end = self.roots[self.trees]
@@ -258,7 +272,6 @@ class Grower:
 def sum_of_trees(X: Array, state: Arrays, node_size: int = 0) -> Array:
     """(rows, outputs)"""
     out = np.zeros((state["values"].shape[1], len(X)))
-    add_trees(
-        np.ascontiguousarray(X), state["nodes"], state["thresholds"], state["values"], state["roots"], node_size, out
-    )
+    trees = state["nodes"], state["thresholds"], state["values"], state["roots"]
+    add_trees(np.ascontiguousarray(X.T), *trees, node_size, np.empty(_BLOCK, np.uint32), out)
     return out.T

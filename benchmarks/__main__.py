@@ -1,0 +1,29 @@
+"""Measure the advisor's claims. Finished measurements are kept in the work folder; delete it to start afresh."""
+
+import argparse
+import os
+from pathlib import Path
+
+from benchmarks.harness import ONE_THREAD
+
+os.environ.update(ONE_THREAD)
+
+
+def main() -> None:
+    from benchmarks.calibration import calibrate
+    from benchmarks.claims import CLAIMS, Setting
+
+    claims = {claim.__name__: claim for claim in CLAIMS}
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=["all", *claims, "calibrate"])
+    parser.add_argument("--data", type=Path, help="the folder that holds suite/ and tables/")
+    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
+    arguments = parser.parse_args()
+    setting = Setting(arguments.work.resolve(), arguments.data)
+    for part in claims if "all" in arguments.parts else arguments.parts:
+        text = calibrate(setting.work, 2) if part == "calibrate" else claims[part](setting)
+        print(f"## {part}\n\n{text}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

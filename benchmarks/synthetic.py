@@ -1,0 +1,37 @@
+"""Synthetic tables: pure noise, and a known signal at any size."""
+
+import numpy as np
+import pandas as pd
+
+TASKS = ("classification", "regression", "survival")
+
+
+def spec_for(task: str) -> dict:
+    return {"task": task, **({"time": "time", "event": "event"} if task == "survival" else {"target": "y"})}
+
+
+def _outcome(task: str, score: np.ndarray, random: np.random.Generator) -> dict:
+    if task == "survival":
+        event, censoring = random.exponential(np.exp(-score)), random.exponential(1.5, len(score))
+        return {"time": np.minimum(event, censoring), "event": (event <= censoring).astype(int)}
+    noisy = score + random.normal(size=len(score))
+    return {"y": noisy if task == "regression" else (noisy > 0.3).astype(int)}
+
+
+def noise(task: str, patients: int, features: int, rows_each: int, seed: int) -> pd.DataFrame:
+    """The outcome belongs to the patient, whose rows are alike; the features say nothing about it."""
+    random = np.random.default_rng([seed, patients, features])
+    frame = pd.DataFrame(random.normal(size=(patients, features))).add_prefix("x")
+    frame = frame.assign(**_outcome(task, np.zeros(patients), random))
+    if rows_each == 1:
+        return frame
+    frame = frame.loc[frame.index.repeat(rows_each)].rename_axis("patient").reset_index()
+    frame.iloc[:, 1 : features + 1] += random.normal(0, 0.3, (len(frame), features))
+    return frame
+
+
+def signal(task: str, rows: int, features: int, seed: int) -> pd.DataFrame:
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, features)) + 0.5 * random.normal(size=(rows, 1))
+    score = X[:, :10] @ np.linspace(0.4, -0.3, 10) + np.sin(2 * X[:, 10]) + 0.4 * X[:, 11] * X[:, 12]
+    return pd.DataFrame(X.round(4)).add_prefix("x").assign(**_outcome(task, score, random))
