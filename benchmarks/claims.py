@@ -40,7 +40,8 @@ def recorded_peers(setting: Setting) -> str:
     theirs = pd.read_csv(setting.data / "suite/peers.csv").pivot(index="task", columns="peer", values="score")
     rivals = {"autogluon or optuna_sksurv": theirs.autogluon.fillna(theirs.optuna_sksurv), "linear": theirs.linear}
     leads = pd.DataFrame({name: ours.score - score for name, score in (rivals | {"best": theirs.max(axis=1)}).items()})
-    costs = f"Median {ours.seconds.median():.1f} s, longest {ours.seconds.max():.1f} s, at most {ours.megabytes.max():.0f} MB."
+    costs = f"Median {ours.seconds.median():.1f} s, longest {ours.seconds.max():.1f} s, "
+    costs += f"at most {ours.megabytes.max():.0f} MB."
     return f"{markdown(leads.agg(['mean', 'median', 'min']).T.rename_axis('Lead over'), 4)}\n\n{costs}"
 
 

@@ -1,8 +1,8 @@
 """The advisor's own measurements on a list of draws."""
 
 import json
+import os
 import tempfile
-import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -54,9 +54,9 @@ def _through_api(draw: Draw, keys: dict) -> dict:
     import advisor
 
     warnings.simplefilter("ignore")
-    started = time.perf_counter()
+    started = sum(os.times()[:4])
     run = advisor.run(draw.spec | keys, jobs=1)
-    seconds = time.perf_counter() - started
+    seconds = sum(os.times()[:4]) - started
     summary = _summary(draw, run.result, run.predict(draw.folder / "test.csv"))
     return summary | {"seconds": seconds, "plain_width": _plain_width(draw, run.out_of_fold)}
 
@@ -84,6 +84,6 @@ def _plain_width(draw: Draw, out_of_fold: pd.DataFrame) -> float:
 
 
 def variant(name: str, draws: list[Draw], work: Path, keys: dict | None = None) -> pd.DataFrame:
-    """Runs through the Python API with further spec keys, indexed by table and draw."""
+    """Runs through the Python API with further spec keys, indexed by table and draw. Times are CPU time."""
     computations = {draw.name: partial(_through_api, draw, keys or {}) for draw in draws}
     return pd.DataFrame(compute_all(work / name, computations)).set_index(["table", "draw"])

@@ -55,10 +55,12 @@ def test_a_file_as_saved_reads_like_the_clean_one(tmp_path, saved):
         (TEXT + "R,1,2,3,I,ill,Bonn,surplus\n", "row 41 has more cells"),
         (TEXT + "R,1,<0.1,3,I,ill,Bonn\n", "Column 'marker', row 41: '<0.1' is not a number"),
         (TEXT + "R,inf,1,3,I,ill,Bonn\n", "Column 'age', row 41"),
+        (TEXT + "Total,2400,40,160,,ill,\n", "row 41: 'Total' looks like a row of totals"),
+        (CLEAN.assign(age=CLEAN["age"].astype(str) + " y").to_csv(), "Column 'age', row 1: .* no unit"),
         (TEXT.replace("well", "ill"), "one class only"),
         ("x;y\n" + "".join(f"{n + 1},250;{n % 2}\n" for n in range(20)), "set `decimal:`"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, content, message):
     with pytest.raises(advisor.DataError, match=message):

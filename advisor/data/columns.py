@@ -17,6 +17,7 @@ _DATE = re.compile(
     rf"|{_MONTH} \d\d?,? \d{{4}})([ t]\d\d?:\d\d.*)?"
 )
 _IDENTIFIER_NAME = re.compile(r"(.*[\W_])?(id|mrn|index|rownames|no|nr|number)|unnamed: \d+|record|case", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"-?[$€£¥]\s*-?[\d.,]+|-?[\d.,]+\s*[^\d\s.,]+")
 _FEWEST_ROWS_TO_JUDGE = 20
 
 
@@ -66,6 +67,8 @@ def _holds_numbers(cells: Cells) -> bool:
         return False
     if readable.all():
         return bool(filled.any())
+    if len(set(texts)) > 6 and len({re.sub(r"[\d.,\s-]+", "", text) for text in texts}) == 1:
+        return all(_WITH_UNIT.fullmatch(text) for text in texts)
     limits = all(re.match(r"[<>≤≥]=?\s*[\d.,]+$", text) for text in texts[~readable])
     distinct = len(set(texts[readable]))
     return bool(readable.mean() >= 0.5 and distinct > 6 and (limits or readable.mean() >= 0.8))

@@ -97,10 +97,21 @@ def load_study(spec: Spec, data: TableSource = None) -> Study:
     table = read_table(spec.data if data is None else data, as_text, spec.decimal)
     if len(table) > MOST_ROWS or len(table.columns) > MOST_COLUMNS:
         raise DataError(f"The limit for training is {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns.")
+    _refuse_totals(table)
     roles = assign_roles(spec, task, table)
     blocks = {"table": encode_features(roles.features, table)[0], **read_blocks(roles.inputs, table)}
     options = spec.task_options() | {"metric": spec.metric}
     return Study(table, roles, [_dataset(task, options, each, roles, table, blocks) for each in roles.outcomes])
+
+
+def _refuse_totals(table: Table) -> None:
+    first = next(iter(table.columns.values()))
+    keys = first.keys()
+    if (
+        keys[-1].rstrip(":") in ("total", "totals", "grand total", "sum", "mean", "average")
+        and keys[-1] not in keys[:-1]
+    ):
+        first.refuse(keys == keys[-1], "looks like a row of totals, not a patient; remove that row")
 
 
 def _dataset(

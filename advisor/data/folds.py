@@ -52,7 +52,7 @@ def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
         found = []
         for _ in range(_ATTEMPTS * repeats):
             fold_of = _deal(composition, count, random)[groups]
-            if all(len(np.unique(fold_of[rows])) == count for rows in (*essentials.values(), slice(None))):
+            if all(len(np.unique(fold_of[rows])) == count for rows in (*essentials.values(), groups >= 0)):
                 found.append(fold_of)
             if len(found) == repeats:
                 lowered = [f"Using {count} folds instead of {wanted}: only {scarcity}."] if count < wanted else []

@@ -74,7 +74,7 @@ def outcome_advice(record: Json) -> list[tuple[str, str]]:
     members, simplest, label = record["recommended"]["members"], record["simplest"], record["metric_label"]
     shares = Counter[str]()
     for member in members:
-        shares[member["family"]] += member["weight"]  # type: ignore[assignment]
+        shares[member["family"]] += member["weight"]
     mixture = listing((f"{family} {share:.0%}" for family, share in shares.most_common()), 6)
     model = f"a blend of {len(members)} models: {mixture}." if len(members) > 1 else f"{pipeline_name(members[0])}."
     nearness = "within noise of it" if simplest["within_noise"] else "the best single model, though clearly behind"

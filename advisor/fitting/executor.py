@@ -42,7 +42,7 @@ class LocalExecutor:
         pebble.CONSTS.sleep_unit = 0.02
         # Forking shares the data and the imports, and needs no `__main__` guard in a user's script.
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        self._pool = pebble.ProcessPool(workers, initializer=_start_worker, initargs=(workload,), context=context)  # type: ignore[arg-type]
+        self._pool = pebble.ProcessPool(workers, initializer=_start_worker, initargs=(workload,), context=context)
 
     def submit(self, job: Job, timeout: float) -> Future[Arrays]:
         return self._pool.schedule(_work, (job,), timeout=timeout)

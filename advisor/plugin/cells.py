@@ -1,6 +1,7 @@
 """One column of a user's table, and how its cells become numbers or labels."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,7 +43,7 @@ _GROUPED = {
 
 
 def _tidy(text: str) -> str:
-    return " ".join(text.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def parse_number(text: str, decimal: str) -> float | None:
@@ -56,7 +57,7 @@ def parse_number(text: str, decimal: str) -> float | None:
 
 def label_key(text: str) -> str:
     """What two spellings of one label share: `Yes` and ` yes`, or `1` and `1.0`, but not `01` and `1`."""
-    return re.sub(r"^(-?\d+)[.,]0*$", r"\1", _tidy(text))
+    return re.sub(r"^(-?\d+)[.,]0*$|^([^.]+)\.$", r"\1\2", _tidy(text))
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +129,10 @@ class Cells:
         """Each cell's number, NaN where it is missing. Any other text is refused."""
         numbers = self.readable_numbers()
         if self.is_text:
-            self.refuse(np.isnan(numbers) & ~self.blank(), "is not a number; correct it or leave the cell empty")
+            self.refuse(
+                np.isnan(numbers) & ~self.blank(),
+                "is not a number; write a plain number, with no unit, or leave the cell empty",
+            )
             if self.decimal is None:
                 differs = np.abs(numbers - self.readable_numbers(",")) > 0
                 self.refuse(differs, "could hold a decimal mark or a thousands separator; set `decimal:` in the spec")

@@ -166,6 +166,6 @@ def _reductions(
         if reducer.takes in blocks and reducer.gives in family.inputs and set(family.inputs) <= {*blocks, reducer.gives}
     ]
     if spec.reducers:
-        return [None] * (direct and NO_REDUCER in spec.reducers) + reductions_by(usable, profile), []  # type: ignore[return-value]
+        return [None] * (direct and NO_REDUCER in spec.reducers) + reductions_by(usable, profile), []
     offered = [each for each in usable if each.takes != each.gives or (family.reducible and each.offered(profile))]
-    return [None] * direct + reductions_by(offered, profile), [each for each in usable if each not in offered]  # type: ignore[return-value]
+    return [None] * direct + reductions_by(offered, profile), [each for each in usable if each not in offered]

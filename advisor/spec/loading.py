@@ -53,13 +53,16 @@ def _read(path: Path, places: dict[str, str]) -> dict[str, Any]:
     except OSError as error:
         raise SpecError("", f"cannot read the spec: {error.strerror}", str(path)) from None
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise SpecError("", f"not valid YAML: {error.problem}", f"{path}{line}") from None
+        raise SpecError("", f"not valid YAML: {error.problem}", _place(path, error.problem_mark)) from None
     except yaml.YAMLError:
         raise SpecError("", "not UTF-8 text; save the spec as UTF-8", str(path)) from None
     if not isinstance(root, yaml.MappingNode):
         raise SpecError("", "a spec is lines of `key: value`, such as `task: classification`", str(path))
     return _as_typed(root, "", path, places)
+
+
+def _place(path: Path, mark: Any) -> str:
+    return f"{path}, line {mark.line + 1}" if mark else str(path)
 
 
 def _refuse_tangles(content: bytes, path: Path) -> None:
@@ -68,7 +71,7 @@ def _refuse_tangles(content: bytes, path: Path) -> None:
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MOST_DEPTH or isinstance(event, yaml.AliasEvent):
             problem = f"a spec can have no aliases, and no more than {MOST_DEPTH} levels"
-            raise SpecError("", problem, f"{path}, line {event.start_mark.line + 1}")
+            raise SpecError("", problem, _place(path, event.start_mark))
 
 
 def _as_typed(node: yaml.Node, key: str, path: Path, places: dict[str, str]) -> Any:
@@ -80,7 +83,7 @@ def _as_typed(node: yaml.Node, key: str, path: Path, places: dict[str, str]) -> 
     mapping = {}
     for name_node, value in node.value:
         name = str(name_node.value)
-        full, place = f"{key}.{name}".lstrip("."), f"{path}, line {name_node.start_mark.line + 1}"
+        full, place = f"{key}.{name}".lstrip("."), _place(path, name_node.start_mark)
         if name in mapping:
             raise SpecError(full, f"this key is already set at {places[full]}", place)
         places[full] = place
@@ -94,8 +97,8 @@ def _first_problem(error: ValidationError, places: dict[str, str]) -> SpecError:
     path = [part for part in detail["loc"] if isinstance(part, str)]
     key = ".".join(path)
     if detail["type"] == "extra_forbidden":
-        section = {"expected": Expected, "threshold": Threshold}.get(path[0], Spec)
-        problem = f"unknown key. {suggestion(path[-1], section.model_fields)}"
+        sections = {"expected": Expected.model_fields, "threshold": Threshold.model_fields}
+        problem = f"unknown key. {suggestion(path[-1], sections.get(path[0], Spec.model_fields))}"
     elif detail["type"] == "literal_error":
         valid = re.findall(r"'([^']+)'", detail["ctx"]["expected"])
         problem = f"'{detail['input']}' is not valid here. {suggestion(str(detail['input']), valid)}"

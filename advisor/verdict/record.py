@@ -49,7 +49,7 @@ def outcome_record(workload: Workload, screen: Screen, found: Search, verdict: V
     for screened in screen.families:
         candidates += [each.record() | fate(each, screened.removed.get(each)) for each in screened.candidates]
         if not screened.candidates:
-            unknown = {"params": {}, "capacity": None, "status": "skipped", "reason": screened.reason}
+            unknown: Json = {"params": {}, "capacity": None, "status": "skipped", "reason": screened.reason}
             candidates.append({"family": screened.family.name, **unknown})
     ranked = sorted(scored, key=lambda candidate: candidate.load)
     front = [ranked[at] for at in undominated([(scored[c]["loss"], c.load, c.cost) for c in ranked])]

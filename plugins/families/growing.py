@@ -60,8 +60,8 @@ def _best_cut(
 ) -> tuple[float, int]:
     """The gain and the bin of the best (or a random) cut of one column; bin -1 if it is constant here.
 
-    `slopes` rows follow `rows`: (1, gradient, curvature, gradient, ...). `sums` is scratch: a zeroed histogram, then the node's
-    totals, then a running sum.
+    `slopes` rows follow `rows`: (1, gradient, curvature, gradient, ...). `sums` is scratch: a zeroed histogram,
+    then the node's totals, then a running sum.
     """
     width, min_leaf, l2, total, left = slopes.shape[1], rules[2], rules[3], BINS, BINS + 1
     occupied = np.uint64(0)
@@ -96,7 +96,7 @@ def _best_cut(
                 gain += sums[left, k] ** 2 / (sums[left, k + 1] + l2)
                 gain += (sums[total, k] - sums[left, k]) ** 2 / (sums[total, k + 1] - sums[left, k + 1] + l2)
             if gain > best:
-                best, cut = gain, (position + following - 1) // 2 if drawn < 0 else drawn
+                best, cut = gain, int((position + following - 1) // 2 if drawn < 0 else drawn)
     return best, cut
 
 
