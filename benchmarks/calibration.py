@@ -10,8 +10,14 @@ import pandas as pd
 from benchmarks import runs, tables
 from benchmarks.summaries import paired
 
-# Below this a gap is mostly sampling noise; above it, it saturates towards 1.
-INFORMATIVE_GAPS = (0.02, 0.7)
+
+def _robust_centre(ratios: pd.Series) -> float:
+    """The mode of ratios on a log scale. Gaps near zero are sampling noise, and would drag a mean or a median."""
+    logs = np.log(ratios.to_numpy())
+    centre = np.median(logs)
+    for _ in range(50):
+        centre = np.average(logs, weights=np.exp(-(((logs - centre) / 0.6) ** 2) / 2))
+    return float(np.exp(centre))
 
 
 def gaps(measured: pd.DataFrame) -> pd.DataFrame:
@@ -21,7 +27,7 @@ def gaps(measured: pd.DataFrame) -> pd.DataFrame:
 
 
 def calibrate(work: Path, count: int) -> str:
-    """Rewrite the built-in constants so that the median of ε²/gap is 1 for each family and task."""
+    """Rewrite the built-in constants so that ε² is centred on the observed gap for each family and task."""
     from advisor_plugins.families.declaring import CONSTANTS_FILE
 
     draws = tables.draws(tables.CALIBRATION, count, work)
@@ -30,8 +36,9 @@ def calibrate(work: Path, count: int) -> str:
         for name in ("optuna", "pymoo", "random")
     }
     seen = gaps(pd.concat(by_engine.values()))
-    seen = seen[seen.gap.between(*INFORMATIVE_GAPS) & ~seen.reduced]
-    fitted = ((seen.capacity + math.log(20)) / (seen.m * seen.gap)).groupby([seen.family, seen.task]).median()
+    seen = seen[seen.gap > 0]
+    implied = (seen.capacity + math.log(20)) / (seen.m * seen.gap)
+    fitted = implied.groupby([seen.family, seen.task]).agg(_robust_centre)
     constants = {family: own.droplevel(0).round(2).to_dict() for family, own in fitted.groupby(level=0)}
     CONSTANTS_FILE.write_text(json.dumps(constants, indent=1) + "\n")
     chance = by_engine.pop("random")

@@ -28,6 +28,6 @@ def doubling(first: int, last: float) -> list[int]:
 
 
 def df_ladder(rank: int) -> list[float]:
-    """Degrees of freedom from about 1 to `rank`, spaced as if the penalty halved at each step."""
-    odds = [1.9**step / rank for step in range(-1, 60)]
+    """Degrees of freedom from about 2 to `rank`, spaced as if the penalty halved at each step."""
+    odds = [1.9**step / rank for step in range(1, 60)]
     return [*sorted({float(f"{rank * each / (1 + each):.3g}") for each in odds if each < 12}), float(rank)]
