@@ -86,7 +86,7 @@ class Spec(_Keys):
     relation: Annotated[Literal["agnostic", "realisable"], BeforeValidator(_lower)] = "agnostic"
     delta: Share = 0.05
     epsilon: Positive | None = None
-    band: tuple[Positive, Positive] = (0.01, 1.2)
+    band: tuple[Positive, Positive] = (0.01, 1.5)
     group_correlation: Annotated[float, Field(ge=0, le=1)] = 0.5
 
     engine: Annotated[Literal["optuna", "pymoo", "random"], BeforeValidator(_lower)] = "optuna"

@@ -135,7 +135,7 @@ FAMILIES = [
         "forest",
         "trees.Forest",
         "random forest",
-        "m * (leaves / n)**0.55 * (feature_share * d)**0.15",
+        "m * min(1.5, (leaves / n)**0.55 * (feature_share * d)**0.15)",
         starts=[_DEEP | {"feature_share": 0.33, "periods": 3}],
         prior=0.5,
     ),
@@ -143,8 +143,11 @@ FAMILIES = [
         "extra_trees",
         "trees.ExtraTrees",
         "extremely randomised trees",
-        "m * (leaves / n)**0.8 * (feature_share * d / min_leaf)**0.3",
-        starts=[_DEEP | {"feature_share": 0.7, "periods": 1}, _DEEP | {"feature_share": 0.33, "periods": 3}],
+        "m * min(1.5, (leaves / n)**0.8 * (feature_share * d / min_leaf)**0.3)",
+        starts=[
+            _DEEP | {"feature_share": 0.7, "periods": 1},
+            _DEEP | {"feature_share": 0.15, "periods": 1, "node_size": 4},
+        ],
         prior=1.5,
     ),
     family(

@@ -50,6 +50,7 @@ def _uniform(random: Array) -> float:
 @njit(cache=True, fastmath=True, error_model="numpy", inline="always")
 def _best_cut(
     column: Array,
+    edges: Array,
     rows: Array,
     slopes: Array,
     start: int,
@@ -77,7 +78,15 @@ def _best_cut(
             sums[column[rows[i]], k + 1] += slopes[i, k + 1]
     highest = BINS - 1 - np.int64(leading_zeros(occupied))
     lowest = np.int64(trailing_zeros(occupied))
-    drawn = lowest + int(_uniform(random) * (highest - lowest)) if rules[4] else -1
+    drawn = -1
+    if rules[4] and highest > lowest:
+        # Half the random cuts are even in rank, which suits skewed columns, and half in value, which isolates outliers.
+        where = _uniform(random)
+        drawn = lowest + int(where * (highest - lowest))
+        if _uniform(random) < 0.5:
+            value, drawn = edges[lowest] + where * (edges[highest - 1] - edges[lowest]), lowest
+            while drawn < highest - 1 and edges[drawn] + edges[drawn + 1] < 2 * value:
+                drawn += 1
     best, cut = 0.0, -1 if lowest == highest else 0
     for k in range(width):
         sums[left, k] = 0.0
@@ -141,7 +150,9 @@ def _grow(
                 order[place], order[other] = order[other], order[place]
                 if appeal[order[place]] < 1 and _uniform(random) >= appeal[order[place]]:
                     continue
-                gain, position = _best_cut(bins[order[place]], rows, slopes, start, stop, sums, rules, random)
+                gain, position = _best_cut(
+                    bins[order[place]], edges[order[place]], rows, slopes, start, stop, sums, rules, random
+                )
                 if gain > best * (1 + 1e-9):
                     feature, cut, best = order[place], position, gain
                 tried += position >= 0
