@@ -19,7 +19,7 @@ from advisor.fitting.store import FitStore
 from advisor.plugin import API_VERSION, Json
 from advisor.registry import installed
 from advisor.runs.run import Run, combined
-from advisor.runs.training import prepare, train
+from advisor.runs.training import Training, prepare
 from advisor.runs.writing import check_destination
 from advisor.screening.screen import Screen, screen_dataset, screen_plan
 from advisor.search.search import Progress
@@ -56,8 +56,15 @@ def check(spec: SpecSource, data: TableSource = None) -> Json:
         records = []
         for dataset in study.datasets:
             screened, folds = prepare(loaded, dataset)
-            notes = [*study.roles.warnings, *dataset.warnings, *folds.warnings, *screened.warnings]
-            records.append({"outcome": dataset.name, "sample": dataset.counts, "folds": folds.count, "warnings": notes})
+            notes = [*study.roles.warnings, *dataset.warnings, *(folds.warnings if folds else ()), *screened.warnings]
+            records.append(
+                {
+                    "outcome": dataset.name,
+                    "sample": dataset.counts,
+                    "folds": folds.count if folds else 0,
+                    "warnings": notes,
+                }
+            )
     return combined(records, task=loaded.task, columns=study.roles.columns)
 
 
@@ -113,7 +120,7 @@ def run(
         study = load_study(loaded, frame)
         with _fit_store(out) as store:
             workers = jobs or min(available_cores(), _MOST_DEFAULT_JOBS)
-            finished = train(loaded, study, workers, started + (loaded.budget or math.inf), store, progress)
+            finished = Training(loaded, study, workers, store, progress).run(started + (loaded.budget or math.inf))
             if out is not None:
                 finished.save(out, overwrite)
     return finished

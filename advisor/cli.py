@@ -154,6 +154,7 @@ def predict(
     data: DataFile,
     out: Annotated[Path | None, typer.Option(help="The CSV file to write. By default, standard output.")] = None,
     model: Which = "recommended",
+    support: Annotated[str | None, typer.Option(help="Labelled rows of the same people, to adapt to.")] = None,
     decimal: Decimal = None,
     as_json: AsJson = False,
 ) -> None:
@@ -162,18 +163,27 @@ def predict(
 
     with _reporting(as_json) as show:
         if out and (
-            out.resolve() == Path(data).resolve() or (out.exists() and out.resolve().parent == folder.resolve())
+            out.resolve() in (Path(data).resolve(), Path(support or data).resolve())
+            or (out.exists() and out.resolve().parent == folder.resolve())
         ):
             raise InputError(f"Writing {out} would replace a file that this command reads. Choose another place.")
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            frame = advisor.load(folder).predict(data, model, decimal)
+            frame = advisor.load(folder).predict(
+                data, model, decimal, support, out and out.with_name(f"{out.stem}_files")
+            )
         result = {"rows": len(frame), "columns": list(frame), "warnings": [str(each.message) for each in caught]}
         if out:
             write_text(out, as_csv(frame))
             show(result | {"out": str(out)}, f"Wrote {len(frame):,} predictions to {out}.")
         else:
-            show(result | {"predictions": frame.to_dict("records") if as_json else None}, as_csv(frame).rstrip("\n"))
+            show(
+                result
+                | {
+                    "predictions": json.loads(frame.to_json(orient="records", double_precision=15)) if as_json else None
+                },
+                as_csv(frame).rstrip("\n"),
+            )
 
 
 @app.command()

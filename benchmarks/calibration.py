@@ -40,7 +40,7 @@ def calibrate(work: Path, count: int) -> str:
     implied = (seen.capacity + math.log(20)) / (seen.m * seen.gap)
     fitted = implied.groupby([seen.family, seen.task]).agg(_robust_centre)
     constants = {family: own.droplevel(0).round(2).to_dict() for family, own in fitted.groupby(level=0)}
-    CONSTANTS_FILE.write_text(json.dumps(constants, indent=1) + "\n")
+    CONSTANTS_FILE.write_text(json.dumps(json.loads(CONSTANTS_FILE.read_text()) | constants, indent=1) + "\n")
     chance = by_engine.pop("random")
     lines = [
         f"{name} minus random: unseen score {paired(each.score - chance.score)}; "

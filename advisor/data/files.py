@@ -1,28 +1,85 @@
-"""Columns of file paths, read through reader plugins into blocks."""
+"""Columns of file paths, read through reader plugins into blocks. Each file is decoded once."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from advisor.data.table import Table
+from advisor.data.table import Table, read_table
 from advisor.errors import DataError
-from advisor.plugin import Arrays
+from advisor.plugin import Array, Arrays, Cells, Item, Json, Reader
 from advisor.registry import installed
 
 
-def read_blocks(inputs: Mapping[str, str], table: Table) -> Arrays:
-    """For each block, an object array that holds one array a row."""
-    blocks = {}
-    for cells, block in zip(table.require(inputs), inputs.values(), strict=True):
+def read_blocks(
+    inputs: Mapping[str, str],
+    table: Table,
+    layouts: Json | None = None,
+    window: tuple[float, float] | None = None,
+    optional: str | None = None,
+) -> tuple[Arrays, Json]:
+    """Each block, and the layouts: those given, or those that these files suggest.
+
+    A block is one array if its rows' arrays share a shape, else an object array. The `optional` column may be absent
+    or have empty cells, which give None.
+    """
+    blocks, layouts = {}, dict(layouts or {})
+    for name, block in inputs.items():
+        if name == optional and table.find(name) is None:
+            blocks[block] = np.full(len(table), None)
+            continue
+        (cells,) = table.require([name])
+        if name != optional:
+            cells.refuse(cells.texts() == "", "names no file")
         readers = [entry.component for entry in installed().all("reader").values() if entry.component.block == block]
-        blocks[block] = np.empty(len(table), dtype=object)
-        for position, (row, name) in enumerate(zip(cells.rows, cells.texts(), strict=True)):
-            place = f"Column '{cells.name}', row {row}"
-            reader = next((each for each in readers if name.lower().endswith(tuple(each.suffixes))), None)
-            if reader is None:
-                raise DataError(f"{place}: no installed {block} reader takes '{name}'.")
+        if not readers:
+            raise DataError(f"Column '{name}' needs a plugin that reads {block} files, and none is installed.")
+        items = _each_file(cells, partial(_read, readers, table.folder))
+        if block not in layouts:
+            layouts[block] = readers[0].layout(list(items.values()), window) if items else {}
+        conformed = _each_file(cells, partial(_conform, readers[0], items, layouts[block]))
+        blocks[block] = _gathered([conformed.get(text) for text in cells.texts()])
+    return blocks, layouts
+
+
+def _each_file(cells: Cells, action: Callable[[str], Any]) -> dict[str, Any]:
+    done = {}
+    for row, name in zip(cells.rows, cells.texts(), strict=True):
+        if name and name not in done:
             try:
-                blocks[block][position] = reader.read(table.folder / name)
+                done[name] = action(name)
             except Exception as error:
-                raise DataError(f"{place}: cannot read '{name}': {error}") from error
-    return blocks
+                cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).rstrip(".")
+                raise DataError(f"Column '{cells.name}', row {row}: cannot read '{name}': {cause}.") from error
+    return done
+
+
+def _read(readers: list[Reader], folder: Path, name: str) -> Item:
+    path = folder / name.replace("\\", "/")
+    path.stat()
+    takers = [(len(suffix), each) for each in readers for suffix in each.suffixes if name.lower().endswith(suffix)]
+    if not takers:
+        raise ValueError(f"no installed {readers[0].block} reader takes this kind of file")
+    reader = max(takers, key=lambda taker: taker[0])[1]
+    item = reader.read(read_table(path).columns if reader.tabular else path)
+    return item if isinstance(item, Item) else Item(item)
+
+
+def _conform(reader: Reader, items: dict[str, Item], layout: Json, name: str) -> Any:
+    return reader.conform(items.pop(name), layout)
+
+
+def _gathered(rows: list[Any]) -> Array:
+    if all(isinstance(row, np.ndarray) and row.shape == rows[0].shape for row in rows):
+        return np.array(rows)
+    block = np.empty(len(rows), dtype=object)
+    for position, row in enumerate(rows):
+        block[position] = row
+    return block
+
+
+def values_of(block: Array) -> list[Array]:
+    """The arrays in a block, whatever form it has."""
+    return [row.values if isinstance(row, Item) else row for row in block if row is not None]

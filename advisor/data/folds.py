@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.data.dataset import Dataset
+from advisor.data.dataset import FEWEST_PATIENTS, Dataset
+from advisor.data.structure import PART
 from advisor.errors import DataError
 from advisor.plugin import Array, Task
 
-FEWEST_PATIENTS = 5
 _ATTEMPTS = 20
 
 
@@ -38,6 +38,12 @@ def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
     if patients < FEWEST_PATIENTS:
         raise DataError(f"There are only {patients} distinct patients; at least {FEWEST_PATIENTS} are needed.")
     essentials = dataset.task.essentials(dataset.y)
+    if dataset.parts > 1:
+        kinds = essentials or {"a row": groups >= 0}
+        parts = {number: dataset.blocks[PART] == number for number in range(dataset.parts)}
+        essentials = {
+            f"{k} in part {n + 1} of `separate:`": rows & own for k, rows in kinds.items() for n, own in parts.items()
+        }
     holders = {name: len(np.unique(groups[rows])) for name, rows in essentials.items()} | {"a row": patients}
     scarcest = min(holders, key=lambda name: holders[name])
     scarcity = f"{holders[scarcest]} patient{' has' if holders[scarcest] == 1 else 's have'} {scarcest}"

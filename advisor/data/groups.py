@@ -12,13 +12,11 @@ def patient_keys(cells: Cells) -> Array:
     return keys
 
 
-def group_rows(raw: Array | None, patients: Array | None, rows: int) -> Array:
-    """A number for each row, shared by rows of one patient and by rows that are copies of each other."""
-    groups = np.arange(rows) if patients is None else pd.factorize(patients)[0]
-    if raw is None:
-        return groups
+def group_rows(raw: Array, patients: Array | None, exact: bool = False) -> Array:
+    """A number for each row, shared by rows of one patient and by copies. If `exact`, all twins in `raw` are copies."""
+    groups = np.arange(len(raw)) if patients is None else pd.factorize(patients)[0]
     twins = pd.factorize(np.array([row.tobytes() for row in np.ascontiguousarray(raw) + 0.0], dtype=object))[0]
-    if twins.max() + 1 == rows or _coarse(raw, twins):
+    if twins.max() + 1 == len(raw) or (not exact and _coarse(raw, twins)):
         return groups
     while True:
         merged = _lowest_within(_lowest_within(groups, twins), groups)

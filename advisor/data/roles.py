@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 
 from advisor.data.columns import Feature, infer_feature, reason_to_leave_out
+from advisor.data.structure import Structure
 from advisor.data.table import Table
 from advisor.errors import DataError, SpecError, listing, suggestion
-from advisor.plugin import Cells, Json, Task
+from advisor.plugin import Cells, Json, Measurement, Task
 from advisor.registry import installed
 from advisor.spec.model import Spec
 
@@ -22,11 +23,15 @@ class Roles:
     """For each outcome, the column that plays each of the task's roles."""
     features: list[Feature]
     inputs: dict[str, str]
-    group: str | None
+    structure: Structure
     id: str | None
     columns: list[Json]
     """Every column's name, role and type, for display."""
     warnings: list[str]
+
+    @property
+    def group(self) -> str | None:
+        return self.structure.group
 
 
 def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
@@ -53,10 +58,23 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
     outcomes = [dict(zip(task.roles, names, strict=True)) for names in zip(*per_role, strict=True)]
     group, identifier = (next(iter(claim(key, getattr(spec, key))), None) for key in ("group", "id"))
     inputs = dict(zip(claim("inputs", list(spec.inputs)), _blocks(spec), strict=True))
+    if issubclass(task, Measurement):
+        table.require([*task.files, *([] if group else [task.group])])
+        inputs, outcomes = {**task.files, task.truth: task.truth}, [{"truth": task.truth}]
+        claim("inputs", [name for name in inputs if table.find(name)])
+        group = group or claim("group", task.group)[0]
     claim("ignore", spec.ignore)
     listed = claim("features", spec.features)
     categorical = {named("categorical", name) for name in spec.categorical}
 
+    def structural(key: str) -> str | None:
+        """The column that the spec names for this or, beside files, the one of that very name."""
+        own = table.find(key)
+        if getattr(spec, key) or not (inputs and own) or own.name in role_of:
+            return next(iter(claim(key, getattr(spec, key))), None)
+        return claim(key, key)[0]
+
+    order, session, separate = (structural(key) for key in ("slice", "session", "separate"))
     warnings: list[str] = []
     if group is None:
         suspects = [cells for name, cells in table.columns.items() if name == identifier or name not in listed]
@@ -95,7 +113,10 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
         }
         for name, cells in table.columns.items()
     ]
-    return Roles(outcomes, features, inputs, group, identifier, columns, warnings)
+    parts = list(table.columns[separate].labels().values()) if separate else []
+    return Roles(
+        outcomes, features, inputs, Structure(group, order, session, separate, parts), identifier, columns, warnings
+    )
 
 
 def _blocks(spec: Spec) -> list[str]:

@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -70,7 +70,7 @@ def read_table(source: TableSource, as_text: Collection[str] = (), decimal: str 
         raise DataError(f"Data must be a file's path or a pandas DataFrame, not {type(source).__name__}.")
     if str(source).startswith(EXAMPLE):
         example = installed().find("example", str(source).removeprefix(EXAMPLE), key="data").component
-        return Table(read_table(example.load()).columns, Path(), example.synthetic)
+        return replace(read_table(example.load(), as_text), synthetic=example.synthetic)
     path = Path(source)
     try:
         return Table(_parse(_text(path), {name.casefold() for name in as_text}, decimal), path.parent)

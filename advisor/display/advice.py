@@ -69,12 +69,29 @@ def growth_advice(record: Json) -> list[str]:
     ]
 
 
+def patient_advice(record: Json) -> list[tuple[str, str]]:
+    lines, label = [], record["metric_label"]
+    if pooled := record.get("per_patient"):
+        lines.append(
+            ("Per patient", f"{label} {with_interval(pooled['estimate'])}, taking the {pooled['rule']} of their rows.")
+        )
+    if adapted := record.get("adapted"):
+        how = "with one labelled row a class from the same person (predict --support)"
+        lines.append(("Adapted", f"{label} {with_interval(adapted['estimate'])} {how}."))
+    return lines
+
+
 def outcome_advice(record: Json) -> list[tuple[str, str]]:
     """Headed sentences, most important first."""
     members, simplest, label = record["recommended"]["members"], record["simplest"], record["metric_label"]
+    if not record["fits"]:
+        return [
+            ("Used", f"{pipeline_name(members[0])}, not validated: too few true answers were given."),
+            *(("", s) for s in record["advice"]),
+        ]
     shares = Counter[str]()
     for member in members:
-        shares[member["family"]] += member["weight"]
+        shares[" ".join([*(step["name"] + " +" for step in member["reducers"]), member["family"]])] += member["weight"]
     mixture = listing((f"{family} {share:.0%}" for family, share in shares.most_common()), 6)
     model = f"a blend of {len(members)} models: {mixture}." if len(members) > 1 else f"{pipeline_name(members[0])}."
     nearness = "within noise of it" if simplest["within_noise"] else "the best single model, though clearly behind"
@@ -85,6 +102,7 @@ def outcome_advice(record: Json) -> list[tuple[str, str]]:
         ("Use", model) if record["better_than_chance"] else ("Best found", model),
         ("Expect", f"{label} {with_interval(record['estimate'])} on new patients, allowing for the choices made."),
         *(("", sentence) for sentence in record["advice"]),
+        *patient_advice(record),
         (
             "Simplest",
             f"{pipeline_name(simplest['members'][0])} is {nearness}: {label} {with_interval(simplest['estimate'])}.",

@@ -43,6 +43,9 @@ def family_lines(family: Json) -> list[str]:
         lines.append(
             "Kept: " + "; ".join(f"{name} {_span(values)}" for name, values in family["surviving_values"].items())
         )
+    for size in family["sizes"]:
+        settings = ", ".join(f"{name} {_span(values)}" for name, values in size["settings"].items())
+        lines.append(f"  {settings}: V = {size['capacity']:.4g}, V/(C·m) = {size['load']:.2g}, {size['status']}")
     if family["adaptation"]:
         lines.append(f"Too large as it stands; adaptation applied: {family['adaptation']}.")
     if family["status"] == "dropped":
@@ -58,11 +61,17 @@ def screen_text(result: Json) -> str:
     for record in outcomes_of(result):
         sample, (low, high) = record["sample"], record["band"]
         grouped = f", after a design effect of {sample['design_effect']:.2f}" if sample["design_effect"] > 1 else ""
-        size = f"Effective size m = {sample['m']:.0f}{grouped}; {sample['features']:,} input columns."
+        size = f"Effective size m = {sample['m']:.0f}{grouped}; {sample['features']:,} table columns."
         rule = f"{record['relation']} with δ = {record['delta']:g}. The band keeps V/(C·m) from {low:g} to {high:g}."
         shown = "Each family is shown at its first guess, or at its smallest setting if it was dropped."
         lines += [heading(result, record, sample), ""]
-        lines += paragraphs([("Sample", size), ("Screen", f"{rule} {record['note']} {shown}")])
+        lines += paragraphs(
+            [
+                ("Sample", size),
+                ("Screen", f"{rule} {record['note']} {shown}"),
+                ("Time", f"Expect a run to take about {record['expected_seconds']:,.0f} s on one core."),
+            ]
+        )
         for family in record["families"]:
             lines += ["", family["family"], *(f"  {line}" for line in family_lines(family))]
         criteria = record["minimum_sample"].get("criteria", {})

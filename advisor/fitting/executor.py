@@ -14,7 +14,7 @@ import numpy as np
 import pebble
 from threadpoolctl import threadpool_limits
 
-from advisor.fitting.jobs import Job, Workload
+from advisor.fitting.jobs import AnyJob, Workload
 from advisor.plugin import Arrays
 
 
@@ -25,7 +25,7 @@ class FitError(Exception):
 class Executor(Protocol):
     workers: int
 
-    def submit(self, job: Job, timeout: float) -> Future[Arrays]:
+    def submit(self, job: AnyJob, timeout: float) -> Future[Arrays]:
         """The future raises TimeoutError if the job ran too long; cancelling it stops the job."""
 
     def close(self) -> None: ...
@@ -44,7 +44,7 @@ class LocalExecutor:
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         self._pool = pebble.ProcessPool(workers, initializer=_start_worker, initargs=(workload,), context=context)
 
-    def submit(self, job: Job, timeout: float) -> Future[Arrays]:
+    def submit(self, job: AnyJob, timeout: float) -> Future[Arrays]:
         return self._pool.schedule(_work, (job,), timeout=timeout)
 
     def close(self) -> None:
@@ -79,7 +79,7 @@ def _follow_parent() -> None:
         os._exit(1)
 
 
-def _work(job: Job) -> Arrays:
+def _work(job: AnyJob) -> Arrays:
     try:
         return _workload.run(job)
     except Exception as error:

@@ -36,7 +36,7 @@ def part(prefix: object, arrays: Arrays) -> Arrays:
 
 def dump_pipeline(pipeline: Pipeline) -> Arrays:
     arrays: Arrays = {}
-    for number, bag in enumerate(pipeline.bags):
+    for number, bag in enumerate(bag for bags in pipeline.parts for bag in bags):
         arrays |= nested(f"{number}/link", bag.link)
         for position, step in enumerate([*bag.transformers, bag.estimator]):
             arrays |= nested(f"{number}/{position}", _dump(step))
@@ -44,16 +44,13 @@ def dump_pipeline(pipeline: Pipeline) -> Arrays:
 
 
 def load_pipeline(recipe: Recipe, context: Context, arrays: Arrays) -> Pipeline:
-    family, reducers = components(recipe, context.task)
-    settings = [*(params for _, params in recipe.reducers), recipe.params]
-    builders = [
-        partial(step.build, params, context) for step, params in zip([*reducers, family], settings, strict=True)
-    ]
+    family, steps = components(recipe, context.task)
+    builders = [*(partial(step.build, context) for step in steps), partial(family.build, recipe.params, context)]
     bags = []
-    for number in range(recipe.bags):
-        steps = [_load(build, part(f"{number}/{position}", arrays)) for position, build in enumerate(builders)]
-        bags.append(Bag(steps[:-1], steps[-1], part(f"{number}/link", arrays)))
-    return Pipeline(family, reducers, bags)
+    for number in range(context.parts * recipe.bags):
+        loaded = [_load(build, part(f"{number}/{position}", arrays)) for position, build in enumerate(builders)]
+        bags.append(Bag(loaded[:-1], loaded[-1], part(f"{number}/link", arrays)))
+    return Pipeline(family, steps, [bags[at : at + recipe.bags] for at in range(0, len(bags), recipe.bags)])
 
 
 def _dump(step: Any) -> Arrays:
@@ -68,6 +65,8 @@ def _load(build: Callable[[], Any], arrays: Arrays) -> Any:
     step = build()
     if hasattr(step, "set_state"):
         step.set_state(arrays)
+        return step
+    if not arrays:  # it was never fitted, as in a measurement with nothing to validate on
         return step
     import skops.io
 

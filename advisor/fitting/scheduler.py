@@ -1,7 +1,7 @@
 """Runs sets of jobs that stand or fall together, within the time that is left."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,7 +9,7 @@ from typing import Literal
 from pebble import ProcessExpired
 
 from advisor.fitting.executor import Executor, FitError
-from advisor.fitting.jobs import ALL_ROWS, Job, Workload
+from advisor.fitting.jobs import ALL_ROWS, AnyJob, Extraction, Workload
 from advisor.fitting.store import FitStore
 from advisor.plugin import Arrays
 
@@ -29,7 +29,7 @@ NO_TIME = Stop("skipped", "the budget ended before its turn", by_budget=True)
 
 @dataclass(eq=False)
 class JobSet:
-    jobs: list[Job]
+    jobs: Sequence[AnyJob]
     predicted_seconds: float
     share: float = 0.5
     """The most that one job may take of the time left, so that a slow candidate cannot starve the rest."""
@@ -52,9 +52,9 @@ class Scheduler:
     def run(self, sets: list[JobSet], time_left: Callable[[], float], on_done: Callable[[JobSet], None]) -> None:
         """Fill in each set's results, or its stop."""
         queue = deque((each, job) for each in sets for job in each.jobs)
-        running: dict[Future[Arrays], tuple[JobSet, Job, bool]] = {}
+        running: dict[Future[Arrays], tuple[JobSet, AnyJob, bool]] = {}
 
-        def finish(owner: JobSet, job: Job, result: Arrays) -> None:
+        def finish(owner: JobSet, job: AnyJob, result: Arrays) -> None:
             owner.results[job.split] = result
             if len(owner.results) == len(owner.jobs):
                 on_done(owner)
@@ -92,8 +92,10 @@ class Scheduler:
     def _hang_limit(self, owner: JobSet) -> float:
         return self.fit_timeout or 60 + 30 * owner.predicted_seconds
 
-    def _stop(self, error: Exception, owner: JobSet, job: Job, rationed: bool) -> Stop:
+    def _stop(self, error: Exception, owner: JobSet, job: AnyJob, rationed: bool) -> Stop:
         where = "the final fit" if job.split == ALL_ROWS else f"fold {job.split % self.workload.folds.count + 1}"
+        if isinstance(job, Extraction):
+            where = f"the reducer '{job.reducer}'"
         if isinstance(error, ProcessExpired):
             return Stop("failed", f"{where}: the worker process crashed (exit code {error.exitcode})")
         if not isinstance(error, TimeoutError):
@@ -107,5 +109,8 @@ class Scheduler:
 
 def _out_of_time(owner: JobSet) -> Stop:
     folds = f"it off after {len(owner.results)} of {len(owner.jobs)} folds"
-    what = "off its final fit" if owner.jobs[0].split == ALL_ROWS else folds
+    first = owner.jobs[0]
+    what = "off its final fit" if first.split == ALL_ROWS else folds
+    if isinstance(first, Extraction):
+        what = f"off the reducer '{first.reducer}'"
     return Stop("unfinished", f"the budget cut {what}", hung=True, by_budget=True)

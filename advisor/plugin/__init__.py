@@ -2,10 +2,12 @@
 
 from advisor.errors import DataError, SpecError, listing, suggestion
 from advisor.plugin.cells import Cells, label_key
-from advisor.plugin.components import Context, Example, Explainer, Family, Reader, Reducer
+from advisor.plugin.components import Context, Example, Explainer, Family, Reducer
 from advisor.plugin.formula import Formula
 from advisor.plugin.hooks import hookimpl
+from advisor.plugin.measurement import Measurement
 from advisor.plugin.profile import Profile
+from advisor.plugin.reading import Item, Reader
 from advisor.plugin.task import Metric, Task
 from advisor.plugin.types import Array, Arrays, Json, Params, Space
 
@@ -22,7 +24,9 @@ __all__ = [
     "Explainer",
     "Family",
     "Formula",
+    "Item",
     "Json",
+    "Measurement",
     "Metric",
     "Params",
     "Profile",

@@ -125,6 +125,22 @@ class Cells:
         distinct, codes = self._distinct
         return np.array([parse_number(text, decimal or self.decimal or ".") for text in distinct], dtype=float)[codes]
 
+    def dates(self) -> Array:
+        """Each cell's date. A column that reads both as day/month and as month/day is refused."""
+        import pandas as pd
+
+        texts = pd.Series(self.texts()).str.replace(r"^(\d{4})[./](\d+)[./]", r"\1-\2-", regex=True)
+        year_first = texts.str.match(r"\d{4}")
+        iso = pd.to_datetime(texts.where(year_first), format="mixed", errors="coerce", utc=True)
+        numeric = texts.str.extract(r"^(\d\d?)[./-](\d\d?)[./-]").astype(float)
+        day_first, month_first = (numeric[0] > 12).any(), (numeric[1] > 12).any()
+        unclear = (numeric[0].notna() & (numeric[0] != numeric[1])).to_numpy() & (day_first == month_first)
+        self.refuse(unclear, "could be day/month or month/day; write dates as 2024-03-31")
+        others = pd.to_datetime(texts.mask(year_first), format="mixed", dayfirst=day_first, errors="coerce", utc=True)
+        dates = np.where(year_first, *(each.dt.tz_localize(None).to_numpy("datetime64[s]") for each in (iso, others)))
+        self.refuse(np.isnat(dates) & ~self.blank(), "is not a date")
+        return dates
+
     def numbers(self) -> Array:
         """Each cell's number, NaN where it is missing. Any other text is refused."""
         numbers = self.readable_numbers()

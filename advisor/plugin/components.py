@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 from advisor.plugin.formula import Formula
 from advisor.plugin.profile import Profile
-from advisor.plugin.types import Array, Json, Params, Space
+from advisor.plugin.types import Json, Params, Space
 
 # Counts of weights and VC bounds overstate what a regularised fit uses, about fourfold for a network.
 _DEFAULT_CONSTANT = {"df": 1.0, "vc": 1.0, "heuristic": 1.0, "bound": 4.0}
@@ -22,6 +21,10 @@ class Context:
     outputs: int = 1
     final: bool = False
     """True for the fit on all rows. A family may then spend more on what only lowers variance, such as more trees."""
+    parts: int = 1
+    """How many models the spec's `separate` asks for; an estimator is fitted to one of them."""
+    channels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The names of each block's channels."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,17 @@ class _Step:
     space: Space | Callable[[Profile], Space] = field(default_factory=dict)
     """The values of each hyperparameter, in order. Every combination is a candidate."""
     description: str = ""
+    starts: Sequence[Params] = ({},)
+    """For each first guess, the values preferred for hyperparameters that capacity leaves open.
+
+    For a reducer, "first" and "last" stand for the ends of a hyperparameter's values.
+    """
+    cost: Callable[[Params, Profile], float] | None = None
+    """Predicted seconds for one fit on one core."""
+    offered: Callable[[Profile], bool] = lambda profile: True
+    """Whether to search it when the spec does not name it."""
+    requires: Sequence[str] = ()
+    """Modules without which it is left out, with a message."""
     needs_groups: bool = False
     """Whether `fit` takes `groups=`, as it must if it splits its rows."""
     version: str = "1"
@@ -41,6 +55,9 @@ class _Step:
 
     def space_for(self, profile: Profile) -> Space:
         return self.space(profile) if callable(self.space) else self.space
+
+    def cost_of(self, params: Params, profile: Profile) -> float:
+        return self.cost(params, profile) if self.cost else 0.005 + 1e-7 * profile.n * profile.d
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +72,8 @@ class Family(_Step):
     """What a setting can represent; more is richer. Without it no setting dominates another."""
     flavours: Sequence[str] = ()
     """Hyperparameters that make a model different, not richer. Dominance compares only settings that agree on them."""
-    cost: Callable[[Params, Profile], float] | None = None
-    """Predicted seconds for one fit on one core."""
     path: str | None = None
     """A hyperparameter whose values the estimator's `fit_path` fits in one call."""
-    starts: Sequence[Params] = ({},)
-    """For each first guess, the values preferred for hyperparameters that capacity leaves open."""
     prior: float = 1.0
     """Its claim to a place in the blend before any data are seen; the built-ins run from 0.05 to 4."""
     output: Literal["risk", "time"] = "risk"
@@ -74,9 +87,6 @@ class Family(_Step):
         declared = self.constant.get(task) if isinstance(self.constant, Mapping) else self.constant
         return declared or _DEFAULT_CONSTANT[self.capacity.kind]
 
-    def cost_of(self, params: Params, profile: Profile) -> float:
-        return self.cost(params, profile) if self.cost else 0.005 + 1e-7 * profile.n * profile.d
-
 
 @dataclass(frozen=True, kw_only=True)
 class Reducer(_Step):
@@ -84,25 +94,15 @@ class Reducer(_Step):
 
     effect: Callable[[Params, Profile], Profile]
     """The profile that the model then sees."""
-    adaptation: Literal["simplify", "reduce the domain"]
+    adaptation: Literal["simplify", "reduce the domain"] = "reduce the domain"
     """Which adaptation it stands for when it rescues a family that is too large."""
     capacity: Formula = field(default_factory=lambda: Formula("V"))
     takes: str = "table"
     gives: str = "table"
-    offered: Callable[[Profile], bool] = lambda profile: True
-    """Whether to search it unasked."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reader:
-    """How a file named in a table becomes an array."""
-
-    name: str
-    block: str
-    """The word for it under `inputs:`, such as image, volume or signal."""
-    suffixes: Sequence[str]
-    read: Callable[[Path], Array]
-    description: str = ""
+    learns: bool = True
+    """If False, `transform` is called once for all rows, with no `fit`, and every fold reuses the output."""
+    uses_neighbours: bool = False
+    """Whether such a `transform` takes `stacks=`: rows that share a number are one scan's slices, in order."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +118,7 @@ class Explainer:
 
 @dataclass(frozen=True, kw_only=True)
 class Example:
-    """A named data set: `load()` returns a pandas DataFrame."""
+    """A named data set: `load()` returns a pandas DataFrame, or the path of a table."""
 
     name: str
     load: Callable[[], Any]

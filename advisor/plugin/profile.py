@@ -1,6 +1,6 @@
 """All that the screen may know about the data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -28,6 +28,9 @@ class Profile:
     """How many of the d columns take only two values."""
     shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """For each block read from files, the largest extent of one row's array."""
+    channels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    ordered: bool = False
+    """Whether the rows are slices with known neighbours."""
 
     @property
     def rank(self) -> int:

@@ -21,6 +21,8 @@ class Metric:
     chance: float | None = None
     """The score of an uninformed model, if that is the same for all data."""
     bounds: tuple[float, float] = (0.0, 1.0)
+    counted: bool = False
+    """Whether it is a share of rows or of pairs, which few rows can make perfect by luck."""
 
 
 class Task(ABC):
@@ -35,6 +37,8 @@ class Task(ABC):
     metrics: ClassVar[Mapping[str, Metric]]
     """The first is the default, and must have a `chance`."""
     loss_name: ClassVar[str]
+    blends: ClassVar[bool] = True
+    """If False, the single best candidate is recommended."""
 
     def __init__(self, definition: Json) -> None:
         self.definition = definition
@@ -55,7 +59,7 @@ class Task(ABC):
     @classmethod
     @abstractmethod
     def define(cls, columns: Mapping[str, Cells], options: Json) -> Self:
-        """Set the task up from the training outcome, the spec's `options` and its `metric`."""
+        """Set the task up from the training outcome, the spec's `options`, its `metric`, and whether it has `files`."""
 
     @abstractmethod
     def encode(self, columns: Mapping[str, Cells]) -> Array:
@@ -98,6 +102,10 @@ class Task(ABC):
     @abstractmethod
     def predict(self, estimator: Any, link: Arrays, X: Any) -> Array: ...
 
+    def summarise(self, output: Array, blocks: Arrays) -> Array:
+        """The matrix of predictions, where `predict` gives something bulkier."""
+        return output
+
     def blend(self, predictions: Array, weights: Array) -> Array:
         """Combine predictions stacked on the first axis."""
         return np.tensordot(weights, predictions, 1)
@@ -109,6 +117,23 @@ class Task(ABC):
     @abstractmethod
     def residuals(self, y: Array, predictions: Array) -> Array:
         """Errors, linear in the predictions, whose sum of squares over the last axis a blend minimises."""
+
+    def blend_extras(self, predictions: Array, weights: Array, extras: list[Arrays]) -> Arrays:
+        """The blend's extra columns: each is averaged over the members that give it."""
+        averaged = {}
+        for name in dict.fromkeys(name for columns in extras for name in columns):
+            givers = [position for position, columns in enumerate(extras) if name in columns]
+            averaged[name] = np.average([extras[position][name] for position in givers], 0, weights[givers])
+        return averaged
+
+    def pooling(self, y: Array, patients: list[Array]) -> tuple[str, Array] | None:
+        """How a patient's rows make one prediction, and each patient's outcome; None if there is no such."""
+        if all((y[rows] == y[rows[0]]).all() for rows in patients):
+            return "mean", y[[rows[0] for rows in patients]]
+        return None
+
+    def pool(self, rule: str, predictions: Array) -> Array:
+        return predictions.mean(axis=0)
 
     # Judging
 

@@ -1,5 +1,6 @@
 """How much validation a run gets. It follows from the profile, never from the clock."""
 
+import math
 from dataclasses import dataclass
 
 from advisor.plugin import Profile
@@ -27,6 +28,9 @@ def effort_for(spec: Spec, profile: Profile) -> Effort:
     seconds_a_trial = 0.6 + 2e-4 * profile.n + 3e-7 * profile.n * profile.d
     folds = 10 if small else 5 if profile.n <= 8000 else 3
     proposals = 2 * BATCH if profile.n <= 2500 else BATCH
+    if profile.shapes:
+        values = profile.n * sum(math.prod(shape) for shape in profile.shapes.values())
+        seconds_a_trial, folds, proposals, small = 10 + min(2e-6 * values, 300), 5, BATCH, False
     if spec.effort == "quick":
         return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200)
     if spec.effort == "thorough":

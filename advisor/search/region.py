@@ -1,11 +1,13 @@
 """The surviving settings as a space that an engine can move in. Nothing outside it can be proposed."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from advisor.plugin import Family, Json
+from advisor.registry import installed
 from advisor.screening.candidates import Candidate
 from advisor.screening.effort import PATH_WINDOW
 from advisor.screening.screen import Screen, best_guess
@@ -33,15 +35,17 @@ class Start:
     family: Family
     reducers: tuple[str, ...]
     preferred: Json
+    reducer_preferred: Json
     steep: bool
     """Whether cost climbs steeply along its path, so that it pays to learn first how far to go."""
 
 
 class Region:
-    def __init__(self, screen: Screen) -> None:
-        self._screened = screen.rules.enabled
-        self.families = {each.family.name: each.family for each in screen.families if each.survivors}
-        self._open = {each.family.name: each.survivors for each in screen.families if each.survivors}
+    def __init__(self, screen: Screen, unavailable: Collection[Candidate] = ()) -> None:
+        self._screened, self._task = screen.rules.enabled, screen.profile.task
+        left = {each.family.name: [c for c in each.survivors if c not in unavailable] for each in screen.families}
+        self._open = {name: survivors for name, survivors in left.items() if survivors}
+        self.families = {each.family.name: each.family for each in screen.families if each.family.name in self._open}
         self._points: dict[Candidate, Point] = {}
         self.axes: dict[str, dict[str, int]] = {}
         """For each family, how many values each hyperparameter off its path can take."""
@@ -72,14 +76,18 @@ class Region:
         return self._points[candidates[random.integers(len(candidates))]]
 
     def starts(self) -> list[Start]:
-        """One for each of each family's declared starts, and one behind each reducer."""
+        """One for each of each family's declared starts, and one behind each start of each reducer."""
         found = []
         for name, family in self.families.items():
             for position, reducers in enumerate(dict.fromkeys(map(_reducer_names, self._open[name]))):
                 for preferred in family.starts[:1] if position else family.starts:
                     line = self._line(best_guess(self._behind(name, reducers), dict(preferred)))
                     steep = cost_of(line) > 2 * _COST_REACH * min(candidate.cost for candidate in line)
-                    found.append(Start(family, reducers, dict(preferred), steep and not family.baseline))
+                    own = installed().find("reducer", reducers[0], self._task).component.starts if reducers else [{}]
+                    for reduced in own if preferred is family.starts[0] else own[:1]:
+                        found.append(
+                            Start(family, reducers, dict(preferred), dict(reduced), steep and not family.baseline)
+                        )
         return found
 
     def take_starts(self, starts: list[Start], load: float, random: np.random.Generator) -> list[Trial]:
@@ -87,8 +95,7 @@ class Region:
         trials = []
         for start in starts:
             if options := self._behind(start.family.name, start.reducers):
-                reductions = list(dict.fromkeys(repr(each.recipe.reducers) for each in options))
-                middle = [each for each in options if repr(each.recipe.reducers) == reductions[len(reductions) // 2]]
+                middle = _behind_preferred(options, start.reducer_preferred)
                 drawn = options[random.integers(len(options))]
                 trials.append(self._take(best_guess(middle, start.preferred, load) if self._screened else drawn))
         return sorted(trials, key=lambda trial: (not self.families[trial[0].recipe.family].baseline, cost_of(trial)))
@@ -120,6 +127,17 @@ class Region:
         near = [each for each in self._line(centre) if each.cost <= _COST_REACH * centre.cost][:PATH_WINDOW]
         self._open[name] = [candidate for candidate in self._open[name] if candidate not in near]
         return sorted(near, key=lambda each: each.position.get(self.families[name].path or "", 0))
+
+
+def _behind_preferred(options: list[Candidate], preferred: Json) -> list[Candidate]:
+    """Those behind the reducer's preferred setting or, where that leaves a choice, the middle one."""
+    if not options[0].recipe.reducers:
+        return options
+    settings = list({repr(each.recipe.reducers): each.recipe.reducers[0][1] for each in options}.values())
+    for name, wanted in preferred.items():
+        value = {"first": settings[0][name], "last": settings[-1][name]}.get(wanted, wanted)
+        settings = [each for each in settings if each[name] == value] or settings
+    return [each for each in options if each.recipe.reducers[0][1] == settings[len(settings) // 2]]
 
 
 def _reducer_names(candidate: Candidate) -> tuple[str, ...]:

@@ -29,8 +29,15 @@ class Search:
     fits: int
 
 
-def search(spec: Spec, screen: Screen, scheduler: Scheduler, budget: Budget, progress: Progress) -> Search:
-    region, random = Region(screen), np.random.default_rng(spec.seed)
+def search(
+    spec: Spec,
+    screen: Screen,
+    unavailable: dict[Candidate, Stop],
+    scheduler: Scheduler,
+    budget: Budget,
+    progress: Progress,
+) -> Search:
+    region, random = Region(screen, unavailable), np.random.default_rng(spec.seed)
     starts = sorted(region.starts(), key=lambda start: (not start.family.baseline, -start.family.prior))[: spec.trials]
     planned, finished = spec.trials or len(starts) + screen.effort.proposals, 0
     tried: list[Trial] = []
@@ -40,7 +47,7 @@ def search(spec: Spec, screen: Screen, scheduler: Scheduler, budget: Budget, pro
         finished += 1
         progress(finished, planned)
 
-    validator = Validator(scheduler, budget, on_progress)
+    validator = Validator(scheduler, budget, on_progress, stopped=dict(unavailable))
 
     def batches() -> Iterator[list[Trial]]:
         yield region.take_starts([start for start in starts if not start.steep], BEST_GUESS, random)

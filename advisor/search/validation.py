@@ -22,6 +22,8 @@ class Validated:
     loss: float
     gap: float
     """(validation - training) / (validation + training) loss on the same rows; V/m for a linear smoother."""
+    adapted: Array | None = None
+    """Like `predictions`, after adapting to each held-out person, if the family can."""
 
 
 @dataclass
@@ -61,9 +63,15 @@ class Validator:
 
 def _assemble(workload: Workload, trial: Trial, done: JobSet) -> list[Validated | Stop]:
     folds, task, y = workload.folds, workload.dataset.task, workload.dataset.y
-    out_of_fold = np.empty((len(trial), folds.repeats, len(y), done.results[0]["held_out"].shape[2]))
-    for split, result in done.results.items():
-        out_of_fold[:, split // folds.count, folds.held_out(split)] = result["held_out"]
+
+    def gathered(name: str) -> Array:
+        gathering = np.empty((len(trial), folds.repeats, len(y), done.results[0][name].shape[2]))
+        for split, result in done.results.items():
+            gathering[:, split // folds.count, folds.held_out(split)] = result[name]
+        return gathering
+
+    out_of_fold = gathered("held_out")
+    adapted = map(np.concatenate, gathered("adapted")) if "adapted" in done.results[0] else [None] * len(trial)
     row_losses = task.losses(y, out_of_fold).mean(axis=1)
     training, validation = np.zeros((2, len(trial)))
     for split in range(GAP_SPLITS):
@@ -74,11 +82,11 @@ def _assemble(workload: Workload, trial: Trial, done: JobSet) -> list[Validated 
     gaps = (validation - training) / np.maximum(validation + training, 1e-300)
 
     outcomes: list[Validated | Stop] = []
-    for candidate, predictions, losses, gap in zip(trial, out_of_fold, row_losses, gaps, strict=True):
+    for candidate, predictions, losses, gap, own in zip(trial, out_of_fold, row_losses, gaps, adapted, strict=True):
         if (broken := ~np.isfinite(predictions).all(axis=2) | ~np.isfinite(losses)).any():
             outcomes.append(
                 Stop("failed", f"fold {folds.assignment[broken].min() + 1}: its predictions are not finite")
             )
         else:
-            outcomes.append(Validated(candidate, np.concatenate(predictions), float(losses.mean()), float(gap)))
+            outcomes.append(Validated(candidate, np.concatenate(predictions), float(losses.mean()), float(gap), own))
     return outcomes

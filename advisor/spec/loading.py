@@ -34,12 +34,22 @@ def load_spec(source: SpecSource, **overrides: Any) -> Spec:
     if isinstance(keys.get("data"), str | os.PathLike) and not str(keys["data"]).startswith(EXAMPLE):
         base = Path() if overrides.get("data") else folder
         keys["data"] = str((base / Path(keys["data"]).expanduser()).absolute())
+    if isinstance(source, str | os.PathLike) and isinstance(keys.get("settings"), dict):
+        _anchor_paths(keys["settings"], folder)
     try:
         spec = Spec.model_validate({key: value for key, value in keys.items() if value is not None})
     except ValidationError as error:
         raise _first_problem(error, places) from None
     spec._places = places
     return spec
+
+
+def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
+    """A setting that starts with ./ or ../ is a path from the spec."""
+    for own in (each for each in settings.values() if isinstance(each, dict)):
+        for name, value in own.items():
+            if isinstance(value, str) and value.startswith(("./", "../")):
+                own[name] = str((folder / value).resolve())
 
 
 def _read(path: Path, places: dict[str, str]) -> dict[str, Any]:

@@ -78,10 +78,15 @@ class Spec(_Keys):
     ignore: Names = []
     categorical: Names = []
     inputs: dict[Name, Word] = {}
+    slice: Name | None = None
+    session: Name | None = None
+    separate: Name | None = None
+    window: tuple[float, float] | None = None
     expected: Expected = Expected()
 
     models: Annotated[list[Word], BeforeValidator(_as_list), Field(min_length=1)] | None = None
     reducers: Annotated[list[Word], BeforeValidator(_as_list)] | None = None
+    settings: dict[Word, dict[Name, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]]] = {}
     screen: bool = True
     relation: Annotated[Literal["agnostic", "realisable"], BeforeValidator(_lower)] = "agnostic"
     delta: Share = 0.05
@@ -111,7 +116,7 @@ class Spec(_Keys):
             raise ValueError("give either a probability or {sensitivity: 0.9}")
         return value if isinstance(value, dict) else {"probability": value}
 
-    @field_validator("band")
+    @field_validator("band", "window")
     @classmethod
     def _rising(cls, band: tuple[float, float]) -> tuple[float, float]:
         if band[0] >= band[1]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from advisor.plugin import Array, Json, Metric, Task
 from advisor.verdict.figures import Place, all_scores, figure, trials_behind
+from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples
 
 _DETAIL_RESAMPLES = 150
@@ -42,6 +43,21 @@ class Correction:
         optimism = optimism[np.isfinite(optimism)]
         value = metric.score(self.task, self.y, final, decision) - (optimism.mean() if len(optimism) else np.nan)
         return figure(scores, float(np.clip(value, *metric.bounds)), trials_behind(metric, self.m))
+
+    def per_patient(self, metric: Metric, groups: Array, chosen: Array, final: Array) -> Json:
+        """The same correction for one prediction a patient, if patients have several rows and one outcome."""
+        patients = rows_by_patient(groups)
+        if len(patients) == len(groups) or not (pooling := self.task.pooling(self.y, patients)):
+            return {}
+        rule, y = pooling
+        decision, scores = self.task.decide(y, pooled(self.task, rule, final, patients)), []
+        units = self.resamples.unit_of[[rows[0] for rows in patients]]
+        for weights, counts in zip(chosen, self.resamples.counts, strict=True):
+            absent = np.flatnonzero(counts[units] == 0)
+            predictions = pooled(self.task, rule, self.blended(weights), [patients[each] for each in absent])
+            scores.append(metric.score(self.task, y[absent], predictions, decision))
+        m = min([len(y), *(2 * rows.sum() for rows in self.task.essentials(y).values())])
+        return {"rule": rule, "decision": decision, "estimate": figure(scores, None, trials_behind(metric, m))}
 
     def details(self, chosen: Array, final: Array, decision: Json) -> dict[Place, Json]:
         """Every metric and statistic, with the decision rule also chosen afresh in each resample."""

@@ -46,7 +46,7 @@ def figure(samples: Sequence[float] | Array, value: float | None = None, trials:
 
 def trials_behind(metric: Metric, m: float) -> float:
     """A rank statistic of m effective rows is taken to be no more precise than a proportion of 2m."""
-    return 2 * m if metric.bounds == (0, 1) and metric.higher_is_better else 0
+    return 2 * m if metric.counted else 0
 
 
 def beats_chance(metric: Metric, estimate: Json) -> bool:

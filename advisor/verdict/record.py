@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from advisor.errors import listing
 from advisor.fitting.jobs import Workload
 from advisor.plugin import Json
 from advisor.screening.candidates import Candidate
@@ -15,7 +16,9 @@ from advisor.verdict.verdict import Choice, Verdict
 _NOT_PROPOSED = "inside the region, but the search did not propose it"
 
 
-def outcome_record(workload: Workload, screen: Screen, found: Search, verdict: Verdict) -> Json:
+def outcome_record(
+    workload: Workload, screen: Screen, found: Search, verdict: Verdict, adapted: Verdict | None
+) -> Json:
     dataset, folds, task = workload.dataset, workload.folds, workload.dataset.task
     y, metric, stopped = (
         np.tile(dataset.y, folds.repeats),
@@ -42,7 +45,7 @@ def outcome_record(workload: Workload, screen: Screen, found: Search, verdict: V
         )
 
     def chosen(choice: Choice) -> Json:
-        members = [c.record() | scored[c] | {"weight": weight} for c, weight in choice.weights.items()]
+        members = [c.record() | scored.get(c, {}) | {"weight": weight} for c, weight in choice.weights.items()]
         return {"members": members, "estimate": choice.estimate, **task.describe(choice.decision)}
 
     candidates = []
@@ -70,6 +73,8 @@ def outcome_record(workload: Workload, screen: Screen, found: Search, verdict: V
         "recommended": chosen(verdict.recommended),
         "simplest": chosen(verdict.simplest) | {"within_noise": verdict.simplest_within_noise},
         **verdict.statistics,
+        **({"per_patient": {key: verdict.pooling[key] for key in ("rule", "estimate")}} if verdict.pooling else {}),
+        **({"adapted": chosen(adapted.recommended) | adapted.statistics} if adapted else {}),
         "front": [candidate.record() | scored[candidate] for candidate in front],
         "screen": screen.record(),
         "candidates": candidates,
@@ -79,6 +84,8 @@ def outcome_record(workload: Workload, screen: Screen, found: Search, verdict: V
 def _trouble(candidates: list[Json], cut_by_budget: bool) -> list[str]:
     warnings = ["The budget cut this run short, so a run without it may give another result."] * cut_by_budget
     for status, verb in (("failed", "failed"), ("unfinished", "did not finish")):
-        reasons = {each["family"]: each["reason"] for each in reversed(candidates) if each["status"] == status}
-        warnings += [f"Settings of '{family}' {verb}: {reason}." for family, reason in sorted(reasons.items())]
+        families: dict[str, list[str]] = {}
+        for family, reason in {c["family"]: c["reason"] for c in reversed(candidates) if c["status"] == status}.items():
+            families.setdefault(reason, []).insert(0, f"'{family}'")
+        warnings += [f"Settings of {listing(names)} {verb}: {reason}." for reason, names in sorted(families.items())]
     return warnings

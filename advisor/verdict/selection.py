@@ -49,6 +49,9 @@ class Selector:
         self._own = np.einsum("cuc->uc", self._products).copy()
         self._null = np.bincount(unit_of, np.square(contenders.null_residuals / scale).sum(axis=1))
 
+    def best(self, counts: Array) -> Array:
+        return np.eye(len(self._gram))[(counts @ self._own).argmin(axis=1)]
+
     def blend(self, counts: Array, bags: int) -> Array:
         """Weights over the candidates, for each row of `counts`, which says how often each unit was drawn."""
         counts = counts.astype(np.float32)

@@ -41,6 +41,8 @@ class Verdict:
     better_than_chance: bool
     statistics: Json
     out_of_fold: Array
+    pooling: Json
+    """How a patient's files make one prediction, with its estimate; empty if they do not."""
     fitted: dict[Candidate, Arrays]
     stopped: dict[Candidate, Stop]
 
@@ -61,7 +63,7 @@ def reach_verdict(
 
     def choose(among: list[Validated], counts: Array, bags: int) -> tuple[Array, Array, Array]:
         selector = selector_over(tuple(among))
-        blends = selector.blend(counts, bags)
+        blends = selector.blend(counts, bags) if task.blends else selector.best(counts)
         simplest, within_noise = selector.simplest(counts, blends)
         return blends, np.eye(len(among))[simplest], within_noise
 
@@ -104,6 +106,7 @@ def reach_verdict(
         beats_chance(task.metrics[judged], details["metrics", judged]),
         nest(details, task.describe(recommended.decision)),
         correction.cross_fitted(blends),
+        correction.per_patient(task.metrics[name], groups, blends, blended) if dataset.layouts and task.blends else {},
         final.fitted,
         final.stopped,
     )

@@ -1,25 +1,31 @@
 """Helpers for declaring the built-in families."""
 
 import json
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from advisor.plugin import Context, Family, Params
+from advisor.plugin import Family, Profile
+
+from ..building import lazily
 
 CLASSIFICATION, REGRESSION, SURVIVAL = ALL_TASKS = ("classification", "regression", "survival")
 CONSTANTS_FILE = Path(__file__).with_name("constants.json")
 _CONSTANTS = json.loads(CONSTANTS_FILE.read_text())
 
 
+def constant_of(name: str) -> dict[str, float] | None:
+    return _CONSTANTS.get(name)
+
+
 def family(name: str, estimator: str, **declared: Any) -> Family:
-    """A family whose estimator, named as `module.Class`, is imported when first built."""
-    module, _, class_name = estimator.partition(".")
+    """A table family whose estimator, named as `module.Class`, is imported when first built."""
+    return Family(name=name, build=lazily(f"families.{estimator}"), constant=constant_of(name), **declared)
 
-    def build(params: Params, context: Context) -> Any:
-        return getattr(import_module(f"{__package__}.{module}"), class_name)(params, context)
 
-    return Family(name=name, build=build, constant=_CONSTANTS.get(name), **declared)
+def with_features(profile: Profile, count: int) -> Profile:
+    """The profile once a reducer has added columns to the table, whose spectrum is then unknown."""
+    return replace(profile, d=profile.d + count, spectrum=Profile.flat_spectrum(profile.n, profile.d + count))
 
 
 def doubling(first: int, last: float) -> list[int]:

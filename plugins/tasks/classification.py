@@ -20,6 +20,7 @@ from advisor.plugin import (
     suggestion,
 )
 
+from ..uncertainty import entropy
 from . import binary, riley
 from .certificates import clopper_pearson, hoeffding
 from .wording import calibration_advice, interval
@@ -53,10 +54,10 @@ class Classification(Task):
     options = ("positive", "threshold")
     loss_name = "log loss"
     metrics: ClassVar[Mapping[str, Metric]] = {
-        "roc_auc": Metric("ROC AUC", _auc, chance=0.5),
+        "roc_auc": Metric("ROC AUC", _auc, chance=0.5, counted=True),
         "log_loss": Metric("log loss", _log_loss, higher_is_better=False, bounds=(0, math.inf)),
         "brier": Metric("Brier score", _brier, higher_is_better=False, bounds=(0, 2)),
-        "balanced_accuracy": Metric("balanced accuracy", _balanced_accuracy),
+        "balanced_accuracy": Metric("balanced accuracy", _balanced_accuracy, counted=True),
     }
 
     def __init__(self, definition: Json) -> None:
@@ -103,7 +104,13 @@ class Classification(Task):
             raise SpecError(misplaced, f"this needs two classes, and '{cells.name}' has {listing(labels)}")
         balanced = options.get("metric") == "balanced_accuracy"
         return cls(
-            {"labels": labels, "positive": positive, "threshold": options.get("threshold"), "balanced": balanced}
+            {
+                "labels": labels,
+                "positive": positive,
+                "threshold": options.get("threshold"),
+                "balanced": balanced,
+                "uncertainty": options.get("files", False),
+            }
         )
 
     def encode(self, columns: Mapping[str, Cells]) -> Array:
@@ -154,6 +161,29 @@ class Classification(Task):
 
     def residuals(self, y: Array, predictions: Array) -> Array:
         return predictions[..., self.contrasts] - (y[:, None] == np.array(self.contrasts))
+
+    def blend_extras(self, predictions: Array, weights: Array, extras: list[Arrays]) -> Arrays:
+        """Splits the blend's entropy: what its members (and their weight draws) each admit, and their disagreement."""
+        columns = super().blend_extras(predictions, weights, extras)
+        if self.definition["uncertainty"]:
+            own = [extra.get("aleatoric", entropy(each)) for extra, each in zip(extras, predictions, strict=True)]
+            columns["aleatoric"] = weights @ np.array(own)
+            columns["epistemic"] = np.maximum(entropy(self.blend(predictions, weights)) - columns["aleatoric"], 0)
+        return columns
+
+    def pooling(self, y: Array, patients: list[Array]) -> tuple[str, Array] | None:
+        """Where a patient's rows differ, as slices do, the patient is positive if any row is."""
+        if (shared := super().pooling(y, patients)) or self.positive is None:
+            return shared
+        any_positive = np.array([(y[rows] == self.positive).any() for rows in patients])
+        return None if any_positive.all() else ("highest", np.where(any_positive, self.positive, 1 - self.positive))
+
+    def pool(self, rule: str, predictions: Array) -> Array:
+        return (
+            predictions[predictions[:, self.positive].argmax()]
+            if rule == "highest"
+            else super().pool(rule, predictions)
+        )
 
     def decide(self, y: Array, predictions: Array) -> Json:
         shares = np.bincount(y, minlength=len(self.labels)) / len(y)

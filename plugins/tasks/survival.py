@@ -49,8 +49,8 @@ class Survival(Task):
     options = ("positive", "horizons")
     loss_name = "log loss over time"
     metrics: ClassVar[Mapping[str, Metric]] = {
-        "harrell_c": Metric("Harrell's C", _harrell, chance=0.5),
-        "uno_c": Metric("Uno's C", _uno, chance=0.5),
+        "harrell_c": Metric("Harrell's C", _harrell, chance=0.5, counted=True),
+        "uno_c": Metric("Uno's C", _uno, chance=0.5, counted=True),
         "integrated_brier": Metric("integrated Brier score", _integrated_brier, higher_is_better=False),
     }
 

@@ -1,0 +1,58 @@
+"""Reducers that learn nothing. They run once for all rows, and every fold reuses their output."""
+
+import json
+from typing import Any, Self
+
+import numpy as np
+
+from advisor.data.columns import Feature
+from advisor.data.encoding import Encoder
+from advisor.data.structure import ORDER, STACK
+from advisor.plugin import Array, Arrays, Context, Json, Reducer
+
+ROWS_A_CHUNK = 200
+
+
+def block_name(reducer: str, params: Json) -> str:
+    return f"{reducer} {json.dumps(params, sort_keys=True)}"
+
+
+def chunks_of(blocks: Arrays) -> list[Array]:
+    """Row numbers in batches that keep each scan's slices together and in order."""
+    rows = np.arange(len(blocks["table"]))
+    stacks = blocks.get(STACK, rows)
+    order = np.lexsort((blocks.get(ORDER, rows), stacks))
+    starts = np.flatnonzero(np.diff(stacks[order], prepend=-1))
+    return np.split(order, starts[np.unique(starts // ROWS_A_CHUNK, return_index=True)[1]][1:])
+
+
+def extract(reducer: Reducer, params: Json, context: Context, blocks: Arrays, rows: Array) -> Array:
+    stacks = blocks[STACK][rows] if STACK in blocks else rows
+    given = {"stacks": stacks} if reducer.uses_neighbours else {}
+    return np.asarray(reducer.build(params, context).transform(blocks[reducer.takes][rows], **given))
+
+
+def in_row_order(chunks: list[Array], outputs: list[Array]) -> Array:
+    return np.concatenate(outputs)[np.argsort(np.concatenate(chunks))]
+
+
+class Extracted:
+    """Stands in a pipeline for such a reducer. Features for a table are imputed and scaled inside the fold."""
+
+    def __init__(self, reducer: Reducer) -> None:
+        self._is_table = reducer.gives == "table"
+        self._state: Arrays = {}
+
+    def fit(self, X: Array, y: Any) -> Self:
+        if self._is_table:
+            self._state = Encoder.fit(X, [Feature("", "numeric")] * X.shape[1]).state
+        return self
+
+    def transform(self, X: Array) -> Array:
+        return Encoder(self._state).transform(X) if self._is_table else X
+
+    def get_state(self) -> Arrays:
+        return self._state
+
+    def set_state(self, state: Arrays) -> None:
+        self._state = state

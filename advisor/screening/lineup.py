@@ -1,0 +1,95 @@
+"""Which families and reducers a spec puts before the screen, and with which spaces."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+import yaml
+
+from advisor.errors import SpecError, suggestion
+from advisor.plugin import Family, Profile, Reducer, Space
+from advisor.registry import installed
+from advisor.screening.candidates import Reduction
+from advisor.screening.family_screen import reductions_by
+from advisor.spec.model import Spec
+
+NO_REDUCER = "none"
+Component = TypeVar("Component", Family, Reducer)
+
+
+def missing(component: Family | Reducer) -> str | None:
+    absent = [module for module in component.requires if find_spec(module) is None]
+    return f"it needs {' and '.join(absent)}, which the extra `all` installs" if absent else None
+
+
+class Lineup:
+    def __init__(self, spec: Spec, profile: Profile) -> None:
+        self._spec, self._profile, registry, task = spec, profile, installed(), profile.task
+        self._blocks = {*profile.shapes, *(["table"] if profile.d else [])}
+        families, reducers = registry.all("family", task), registry.all("reducer", task)
+        for name in spec.settings:
+            if name not in families and name not in reducers:
+                problem = f"there is no family or reducer '{name}'. {suggestion(name, [*families, *reducers])}"
+                raise SpecError(f"settings.{name}", problem)
+        named = [registry.find("family", name, task, "models").component for name in dict.fromkeys(spec.models or ())]
+        offered = [entry.component for entry in families.values() if entry.component.offered(profile)]
+        self.families = [self._with_settings(family) for family in named or offered]
+
+        for name in set(spec.reducers or ()) - {NO_REDUCER}:
+            registry.find("reducer", name, task, "reducers")
+        # A reducer that only prepares some family's input is no choice of the user's.
+        wanted = [
+            entry.component
+            for name, entry in reducers.items()
+            if entry.component.takes in self._blocks
+            and (spec.reducers is None or name in spec.reducers or entry.component.gives != "table")
+        ]
+        self._reducers = [self._with_settings(reducer) for reducer in wanted if not missing(reducer)]
+        self.warnings = [f"Reducer '{each.name}' was left out: {missing(each)}." for each in wanted if missing(each)]
+
+    def _with_settings(self, component: Component) -> Component:
+        settings = self._spec.settings.get(component.name)
+        if not settings:
+            return component
+
+        def space(profile: Profile) -> Space:
+            own = dict(component.space_for(profile))
+            for name, values in settings.items():
+                key = f"settings.{component.name}.{name}"
+                if name not in own:
+                    raise SpecError(key, f"{component.name} has no such hyperparameter. {suggestion(name, own)}")
+                own[name] = _like(own[name][0], values, key)
+            return own
+
+        return replace(component, space=space)
+
+    def reductions(self, family: Family) -> tuple[list[Reduction], list[Reducer]]:
+        """What to put in front of a family, and the reducers held back in case it proves too large."""
+        listed, profile = self._spec.reducers, self._profile
+        usable = [
+            r for r in self._reducers if r.gives in family.inputs and set(family.inputs) <= {*self._blocks, r.gives}
+        ]
+        chosen = [
+            reducer
+            for reducer in usable
+            if listed or (reducer.offered(profile) and (family.reducible or reducer.takes != reducer.gives))
+        ]
+        direct = set(family.inputs) <= self._blocks and (not listed or NO_REDUCER in listed or not chosen)
+        plain: list[Reduction] = [None] if direct else []
+        return plain + reductions_by(chosen, profile), [r for r in usable if r not in chosen and r.takes == r.gives]
+
+
+def _like(example: Any, values: list[Any], key: str) -> list[Any]:
+    """A spec's values, which arrive as text, in the type that the family declares; numbers in rising order."""
+    if isinstance(example, str):
+        return [str(value) for value in values]
+    try:
+        parsed = [yaml.safe_load(value) if isinstance(value, str) else value for value in values]
+        parsed = [float(value) if isinstance(value, str) else value for value in parsed]
+        if all(
+            isinstance(value, int | float) and isinstance(value, bool) == isinstance(example, bool) for value in parsed
+        ):
+            return sorted(set(parsed))
+    except (ValueError, yaml.YAMLError):
+        pass
+    raise SpecError(key, f"the values must be like {example!r}")

@@ -1,0 +1,151 @@
+"""Reducers and networks for pictures and volumes."""
+
+import math
+from typing import Any
+
+from advisor.plugin import Family, Formula, Params, Profile, Reducer, Space, hookimpl
+
+from ..building import lazily
+from ..families.declaring import ALL_TASKS, CLASSIFICATION, constant_of, with_features
+from .sizes import ASYMMETRY_FEATURES, BATCH, HISTOGRAM_FEATURES, MODULES_AFTER, MODULES_BEFORE, VOLUME_SLICES
+
+_MODULES = MODULES_BEFORE + MODULES_AFTER
+
+
+def _slices(profile: Profile) -> float:
+    return profile.n * (profile.shapes["volume"][1] if "volume" in profile.shapes else 1)
+
+
+def _for_pictures_and_volumes(name: str, **declared: Any) -> list[Reducer]:
+    return [
+        Reducer(name=name + suffix, takes=block, tasks=ALL_TASKS, learns=False, **declared)
+        for block, suffix in (("image", ""), ("volume", "_3d"))
+    ]
+
+
+def _channels(profile: Profile) -> int:
+    return (profile.shapes.get("image") or profile.shapes["volume"])[0]
+
+
+@hookimpl
+def advisor_reducers() -> list[Reducer]:
+    return [
+        *_for_pictures_and_volumes(
+            "histogram",
+            description="histogram, local contrast and a thumbnail of each channel",
+            build=lazily("imaging.extractors.Histogram"),
+            effect=lambda params, profile: with_features(profile, HISTOGRAM_FEATURES * _channels(profile)),
+            cost=lambda params, profile: 2e-3 * _slices(profile),
+        ),
+        *_for_pictures_and_volumes(
+            "asymmetry",
+            description="left-right differences of an aligned head",
+            build=lazily("imaging.extractors.Asymmetry"),
+            effect=lambda params, profile: with_features(profile, ASYMMETRY_FEATURES),
+            cost=lambda params, profile: 6e-3 * _slices(profile),
+            uses_neighbours=True,
+            offered=lambda profile: False,
+        ),
+        *_for_pictures_and_volumes(
+            "midline",
+            description="aligns a head for the Siamese network",
+            gives="head",
+            build=lazily("imaging.extractors.Midline"),
+            effect=lambda params, profile: profile,
+            cost=lambda params, profile: 5e-3 * _slices(profile),
+            uses_neighbours=True,
+        ),
+        Reducer(
+            name="resize",
+            description="a square picture for the CNNs",
+            tasks=ALL_TASKS,
+            takes="image",
+            gives="pixels",
+            learns=False,
+            space={"side": [64]},
+            build=lazily("imaging.extractors.Resize"),
+            effect=lambda params, profile: profile,
+        ),
+        Reducer(
+            name="backbone",
+            description="features of a frozen pretrained model, from Hugging Face or a folder",
+            tasks=ALL_TASKS,
+            takes="image",
+            learns=False,
+            space={"model": ["facebook/dinov2-small"], "side": [112]},
+            build=lazily("imaging.backbone.Backbone"),
+            effect=lambda params, profile: with_features(profile, 768),
+            cost=lambda params, profile: 8 + 3e-6 * params["side"] ** 2 * profile.n,
+            requires=["torch", "transformers"],
+        ),
+    ]
+
+
+def _steps(profile: Profile, epochs: float, most: int) -> list[int]:
+    return [min(most, max(60, 20 * math.ceil(epochs * profile.n / BATCH / 20)))]
+
+
+def _siamese_space(profile: Profile) -> Space:
+    deep = profile.ordered or "volume" in profile.shapes
+    modes = ["2d", "pseudo3d", "3d"] if deep else ["2d"]
+    return {"width": [2, 4, 8, 16, 32, 64], "mode": modes, "sparse": [False, True], "steps": _steps(profile, 4, 240)}
+
+
+def _siamese_cost(params: Params, profile: Profile) -> float:
+    slices = VOLUME_SLICES if "volume" in profile.shapes else 3
+    views = {"2d": 1 if slices == 3 else slices, "pseudo3d": 1.2, "3d": 5 * slices}[params["mode"]]
+    a_row = 4e-4 * views * (1 + params["width"] / 4 + (params["width"] / 16) ** 2) / 2 * (1 + params["sparse"])
+    return 0.3 + a_row * (params["steps"] * BATCH + profile.n / 8)
+
+
+def _network(name: str, estimator: str, description: str, **declared: Any) -> Family:
+    shared = {"tasks": [CLASSIFICATION], "needs_groups": True, "requires": ["torch"], "constant": constant_of(name)}
+    return Family(name=name, build=lazily(f"imaging.{estimator}"), description=description, **shared, **declared)  # type: ignore[arg-type]
+
+
+def _cnn(name: str, estimator: str, description: str, kernels: str, effort: float) -> Family:
+    priors = {} if name == "cnn" else {"prior": ["normal", "spike_and_slab"]}
+    return _network(
+        name,
+        estimator,
+        description,
+        inputs=["pixels"],
+        space=lambda profile: {
+            "filters": [4, 8, 16, 32, 64],
+            **priors,
+            "turns": [False, True],
+            "steps": _steps(profile, 12, 600),
+        },
+        starts=[{"filters": 16, "turns": True, "prior": "normal"}],
+        capacity=Formula(f"{kernels} * 3**2"),
+        cost=lambda params, profile: 0.3 + params["steps"] * effort * (2e-3 + 1.5e-4 * params["filters"]),
+        prior=2,
+    )
+
+
+@hookimpl
+def advisor_families() -> list[Family]:
+    dimension = {"2d": 9, "pseudo3d": 27, "3d": 27}
+    return [
+        _network(
+            "siamese",
+            "siamese.Siamese",
+            "Siamese symmetry network, in 2D, pseudo-3D or 3D",
+            inputs=["head"],
+            space=_siamese_space,
+            starts=[{"mode": "2d", "width": 4, "sparse": False}, {"mode": "pseudo3d", "width": 4, "sparse": False}],
+            capacity=Formula(
+                "kernels * input_dimension",
+                terms={
+                    "kernels": lambda params, profile: 4 * _MODULES * params["width"],
+                    "input_dimension": lambda params, profile: dimension[params["mode"]],
+                },
+            ),
+            cost=_siamese_cost,
+            offered=lambda profile: False,
+            prior=3,
+        ),
+        _cnn("cnn", "cnn.Cnn", "a shallow CNN", "filters", 1),
+        _cnn("bayesian_cnn", "cnn.BayesianCnn", "a shallow CNN trained by Bayes by Backprop", "filters", 2),
+        _cnn("hybrid_cnn", "cnn.HybridCnn", "a deeper CNN, partly Bayesian", "12 * filters", 4),
+    ]

@@ -1,0 +1,66 @@
+"""Minibatch training and prediction for the image networks."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from advisor.plugin import Array
+
+from ..networks.base import TorchClassifier, device, tensor
+from ..networks.variational import uncertain_layers
+from .sizes import BATCH
+
+_DRAWS, _FINAL_DRAWS = 4, 32
+
+
+class ImageClassifier(TorchClassifier):
+    """Batches hold the classes equally, and the predicted odds are corrected back to the training prevalence."""
+
+    path = "steps"
+    rate = 3e-3
+
+    @abstractmethod
+    def augmented(self, batch: Tensor, random: np.random.Generator) -> Tensor: ...
+
+    @abstractmethod
+    def kl_weight(self, rows: int) -> float: ...
+
+    def train(self, X: Array, y: Array, groups: Array, stops: Sequence[int]) -> Iterator[None]:
+        random, network, (steps,) = np.random.default_rng(self.context.seed), self.network, stops
+        shares = np.bincount(y, minlength=self.classes) / len(y)
+        network.log_prior.copy_(tensor(np.log(shares)))
+        optimiser = torch.optim.AdamW(
+            network.parameters(), self.rate, weight_decay=0.0 if uncertain_layers(network) else 0.05
+        )
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.rate, total_steps=steps, pct_start=0.2)
+        for rows in random.choice(len(y), (steps, BATCH), p=1 / shares[y] / len(y) / self.classes):
+            logits = network.train()(self.augmented(tensor(X[rows]), random))
+            loss = functional.cross_entropy(logits, torch.as_tensor(y[rows], device=device()))
+            loss = loss + self.kl_weight(len(y)) * sum(layer.kl() for layer in uncertain_layers(network))
+            optimiser.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimiser.step()
+            schedule.step()
+        yield
+
+    @torch.no_grad()
+    def draws(self, X: Array) -> Array:
+        """Class probabilities as (draws, rows, classes); one draw if the weights are fixed."""
+        layers = [layer for layer in uncertain_layers(self.network) if layer.prior != "sparse"]
+        found = []
+        for batch in np.array_split(X, 1 + len(X) // 64):
+            generator, inputs = torch.Generator().manual_seed(self.context.seed), tensor(batch)
+            for layer in layers:
+                layer.generator = generator
+            count = 1 if not layers else _FINAL_DRAWS if self.context.final else _DRAWS
+            found.append(
+                torch.stack([(self.network(inputs) + self.network.log_prior).softmax(1) for _ in range(count)])
+            )
+        return torch.cat(found, 1).cpu().numpy().astype(float)
+
+    def predict_proba(self, X: Array) -> Array:
+        return self.draws(X).mean(axis=0)

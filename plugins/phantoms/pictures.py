@@ -1,0 +1,77 @@
+"""Synthetic pictures and volumes. Each function writes files into a folder and returns the manifest's rows."""
+
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from advisor.plugin import Array
+
+Rows = list[dict[str, Any]]
+
+
+def _save(pixels: Array, path: Path) -> str:
+    Image.fromarray((255 * pixels.clip(0, 1)).astype(np.uint8)).save(path)
+    return path.name
+
+
+def stroke(folder: Path) -> Rows:
+    random, rows = np.random.default_rng(0), []
+    for patient in range(40):
+        tilt, centre = random.normal(0, 0.15), random.normal(31.5, 1.5, 2)
+        down, across = np.mgrid[:64, :64] - centre[:, None, None]
+        down, across = down * np.cos(tilt) + across * np.sin(tilt), across * np.cos(tilt) - down * np.sin(tilt)
+        spot, first = (random.uniform(-10, 10), random.choice([-1, 1]) * random.uniform(7, 11)), random.integers(1, 4)
+        for number in range(1, 7):
+            radius = np.hypot(down / 27, across / 21) / (1 - 0.02 * abs(number - 3))
+            head = np.where(radius < 0.88, 0.4 + random.normal(0, 0.03, (64, 64)), radius < 1)
+            head -= 0.2 * (np.hypot(down / 7, (np.abs(across) - 3) / 2) < 1)
+            bleeds = patient % 2 and first <= number < first + 3
+            head += (
+                bleeds * random.uniform(0.08, 0.3) * (np.hypot(down - spot[0], across - spot[1]) < random.uniform(2, 4))
+            )
+            path = _save(head, folder / f"p{patient}_{number}.png")
+            rows.append({"path": path, "patient": f"p{patient}", "slice": number, "hemorrhage": int(bleeds)})
+    return rows
+
+
+def sputum(folder: Path) -> Rows:
+    random, rows = np.random.default_rng(0), []
+    for field in range(60):
+        stain = random.normal([0.75, 0.6, 0.55], 0.05)
+        for number in range(4):
+            patch = stain + ndimage.gaussian_filter(random.normal(0, 0.25, (32, 32, 3)), (3, 3, 0.7))
+            (down, across), angle = np.mgrid[:32, :32] - random.normal(15.5, 2, (2, 1, 1)), random.uniform(0, np.pi)
+            along, aside = down * np.cos(angle) + across * np.sin(angle), across * np.cos(angle) - down * np.sin(angle)
+            rod = np.exp(-((along / 6) ** 4) - (aside / 1.2) ** 2) * random.uniform(0.05, 0.25) * (number % 2)
+            patch += rod[..., None] * [0.2, -1, -0.5] + random.normal(0, 0.01, patch.shape)
+            rows.append(
+                {"path": _save(patch, folder / f"f{field}_{number}.png"), "field": f"f{field}", "bacillus": number % 2}
+            )
+    return rows
+
+
+def mri(folder: Path) -> Rows:
+    import nibabel
+
+    random, rows, spacing = np.random.default_rng(0), [], np.array([1.0, 1.0, 3.0])
+    for patient, visit in product(range(6), range(2)):
+        offsets = np.moveaxis(np.mgrid[:56, :56, :16], 0, -1) * spacing - [28, 28, 24]
+        size = (8 + patient) * np.array([1.2, 1.0, 0.9]) * (1 + 0.1 * visit)
+        lumps = ndimage.gaussian_filter(random.normal(0, 2, offsets.shape[:3]), (4, 4, 1))
+        mask = np.linalg.norm(offsets / size, axis=-1) + lumps < 1
+        volumes = {
+            "path": (
+                100 + 50 * ndimage.gaussian_filter(mask * 1.0, (0.7, 0.7, 0)) + random.normal(0, 12, mask.shape)
+            ).astype(np.int16),
+            "outline": ndimage.maximum_filter(mask, (9, 9, 1)).astype(np.uint8),
+            "mask": mask.astype(np.uint8),
+        }
+        row = {name: f"p{patient}_{visit}_{name}.nii.gz" for name in volumes}
+        for name, values in volumes.items():
+            nibabel.save(nibabel.Nifti1Image(values, np.diag([*spacing, 1])), folder / row[name])  # type: ignore[no-untyped-call]
+        rows.append(row | {"patient": f"p{patient}", "date": f"202{3 + visit}-03-15"})
+    return rows

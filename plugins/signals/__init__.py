@@ -1,0 +1,106 @@
+"""Reducers of recordings, and the few-shot network."""
+
+from dataclasses import replace
+from typing import Any
+
+from advisor.plugin import Family, Formula, Params, Profile, Reducer, Space, hookimpl
+
+from ..building import lazily
+from ..families.declaring import ALL_TASKS, CLASSIFICATION, constant_of, with_features
+from .features import CHANNEL_FEATURES, WINDOW
+from .pinch import MEASURES, has_landmarks
+
+_MOST_SENSORS = 32
+"""Beyond this a recording is taken to be of joints or landmarks, not of muscles, unless the spec says otherwise."""
+
+
+def _amounts(profile: Profile) -> Space:
+    samples, channels = profile.shapes["signal"]
+    shorter = [samples // 4] if samples // 4 >= WINDOW else []
+    return {"channels": sorted({max(1, channels // 4), max(1, channels // 2), channels}), "samples": [*shorter, 0]}
+
+
+def _sensors(params: Params, profile: Profile) -> Profile:
+    return replace(profile, shapes={**profile.shapes, "sensors": (params["channels"], CHANNEL_FEATURES)})
+
+
+def _reducer(name: str, extractor: str, description: str, **declared: Any) -> Reducer:
+    return Reducer(
+        name=name,
+        build=lazily(f"signals.extractors.{extractor}"),
+        description=description,
+        tasks=ALL_TASKS,
+        takes="signal",
+        learns=False,
+        adaptation="simplify",
+        cost=lambda params, profile: 1e-3 * profile.n,
+        **declared,
+    )
+
+
+@hookimpl
+def advisor_reducers() -> list[Reducer]:
+    everything = {"channels": "last", "samples": 0}
+    return [
+        _reducer(
+            "time_domain",
+            "TimeDomain",
+            "windowed amplitude, crossings and spectrum of each sensor",
+            space=_amounts,
+            starts=[everything],
+            effect=lambda params, profile: with_features(profile, params["channels"] * CHANNEL_FEATURES),
+            offered=lambda profile: profile.shapes["signal"][1] <= _MOST_SENSORS,
+        ),
+        _reducer(
+            "sensors",
+            "Sensors",
+            "the same features, sensor by sensor, for the prototypical network",
+            gives="sensors",
+            space=_amounts,
+            starts=[
+                everything,
+                {"samples": 0},
+                {"channels": "first", "samples": 0},
+                {"channels": "last", "samples": "first"},
+            ],
+            effect=_sensors,
+        ),
+        _reducer(
+            "kinematics",
+            "Kinematics",
+            "level, range, posture and speed of each channel of a movement",
+            effect=lambda params, profile: with_features(profile, 6 * profile.shapes["signal"][1] + 1),
+        ),
+        _reducer(
+            "pinch",
+            "Pinch",
+            "cuts hand landmarks into pinches, and measures them",
+            effect=lambda params, profile: with_features(profile, 2 * MEASURES + 1),
+            offered=lambda profile: has_landmarks(profile.channels.get("signal", ())),
+        ),
+    ]
+
+
+@hookimpl
+def advisor_families() -> list[Family]:
+    return [
+        Family(
+            name="prototypical",
+            description="a few-shot network that one labelled recording a class adapts to a person",
+            tasks=[CLASSIFICATION],
+            inputs=["sensors"],
+            build=lazily("signals.prototypical.Prototypical"),
+            space={"episodes": [100, 200, 400], "relations": [16, 32, 64, 128, 256, 1024]},
+            path="episodes",
+            starts=[{"relations": 128, "episodes": 400}, {"relations": 64, "episodes": 400}],
+            capacity=Formula(
+                "freedoms * relations", terms={"freedoms": lambda params, profile: profile.shapes["sensors"][0]}
+            ),
+            constant=constant_of("prototypical"),
+            cost=lambda params, profile: 0.1 + params["episodes"] * (2e-3 + 5e-6 * params["relations"]),
+            offered=lambda profile: "signal" in profile.shapes and profile.shapes["signal"][1] <= _MOST_SENSORS,
+            needs_groups=True,
+            requires=["torch"],
+            prior=4,
+        )
+    ]

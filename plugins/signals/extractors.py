@@ -1,0 +1,40 @@
+"""Reducers of recordings that learn nothing."""
+
+import numpy as np
+
+from advisor.plugin import Array
+
+from ..building import Extractor
+from .features import channel_features, kinematics
+from .pinch import aperture, pinch_features
+
+
+def evenly_spaced(count: int, of: int) -> Array:
+    """Which sensors of a ring stay when there are fewer."""
+    return np.unique(np.arange(count) * of // count)
+
+
+class Sensors(Extractor):
+    """(rows, sensors, features), from the middle `samples` of each recording; 0 means all of it."""
+
+    def transform(self, X: Array) -> Array:
+        kept, length = evenly_spaced(self.params["channels"], X[0].shape[1]), self.params["samples"]
+        cuts = [
+            slice(max(0, (len(each) - length) // 2), (len(each) + length) // 2) if length else slice(None) for each in X
+        ]
+        return np.array([channel_features(each[cut, kept].astype(float)) for each, cut in zip(X, cuts, strict=True)])
+
+
+class TimeDomain(Sensors):
+    def transform(self, X: Array) -> Array:
+        return super().transform(X).reshape(len(X), -1)
+
+
+class Kinematics(Extractor):
+    def transform(self, X: Array) -> Array:
+        return np.array([kinematics(each.astype(float)) for each in X])
+
+
+class Pinch(Extractor):
+    def transform(self, X: Array) -> Array:
+        return np.array([pinch_features(aperture(each, list(self.context.channels["signal"]))) for each in X])

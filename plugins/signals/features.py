@@ -1,0 +1,65 @@
+"""Recordings of any length, as rows of a table. A recording is (samples, channels)."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from advisor.plugin import Array
+
+WINDOW, _BANDS, CHANNEL_FEATURES = 50, 4, 14
+
+
+def time_domain(windows: Array) -> Array:
+    """MAV, RMS, waveform length, zero crossings and slope sign changes of the last axis, on a new last one."""
+    steps = np.diff(windows)
+    changes = [(each[..., 1:] * each[..., :-1] < 0).sum(axis=-1) for each in (windows, steps)]
+    sizes = np.abs(windows).mean(axis=-1), np.sqrt(np.square(windows).mean(axis=-1)), np.abs(steps).sum(axis=-1)
+    return np.stack([*sizes, *changes], axis=-1)
+
+
+def windows_of(recording: Array) -> Array:
+    """(windows, channels, samples), half overlapping, with each channel's offset removed."""
+    centred = recording - recording.mean(axis=0)
+    padded = np.pad(centred, ((0, max(0, WINDOW - len(centred))), (0, 0)), "wrap")
+    return sliding_window_view(padded, WINDOW, axis=0)[:: WINDOW // 2]
+
+
+def _log(values: Array) -> Array:
+    return np.log(values + 1e-3 * values.mean() + 1e-30)
+
+
+def channel_features(recording: Array) -> Array:
+    """(channels, features). Sizes are relative to the mean channel's, which removes the gain of person and skin."""
+    windows = windows_of(recording)
+    measures = time_domain(windows)
+    sizes = _log(measures[..., :3])
+    typical = sizes.mean(axis=0)
+    power = np.square(np.abs(np.fft.rfft(windows * np.hanning(WINDOW)))).mean(axis=0)[:, 1:]
+    bands = _log(np.array([band.mean(axis=1) for band in np.array_split(power, _BANDS, axis=1)]).T)
+    flat = windows.transpose(1, 0, 2).reshape(windows.shape[1], -1)
+    unit = flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-30)
+    return np.column_stack(
+        [
+            typical - typical.mean(axis=0),
+            np.exp(typical[:, 0]) / np.exp(typical[:, 0]).mean(),
+            np.full(len(typical), typical[:, 0].mean()),
+            sizes[..., 0].std(axis=0),
+            measures[..., 3:].mean(axis=0) / WINDOW,
+            bands - bands.mean(axis=1, keepdims=True),
+            *((unit * np.roll(unit, apart, axis=0)).sum(axis=1) for apart in (1, 2)),
+        ]
+    )
+
+
+def kinematics(recording: Array) -> Array:
+    """Level, range, posture and smoothness of each channel of a movement, and its duration."""
+    # Angles in degrees jump by a full turn at ±180.
+    if np.abs(recording).max() <= 180.5:
+        recording = np.unwrap(recording, period=360, axis=0)
+        recording = recording - 360 * np.floor((np.median(recording, axis=0) + 90) / 360)
+    speed = np.abs(np.diff(recording, axis=0, append=recording[-1:])).mean(axis=0)
+    low, high = np.quantile(recording, [0.05, 0.95], axis=0)
+    middle = np.array_split(recording, 3)[1 if len(recording) > 2 else 0].mean(axis=0)
+    spread = _log(recording.std(axis=0))
+    return np.concatenate(
+        [recording.mean(axis=0), low, high, middle - recording[0], spread, _log(speed), [np.log(len(recording))]]
+    )

@@ -1,0 +1,96 @@
+"""A prototypical network (Snell et al. 2017) on (rows, sensors, features), which one example a class can adapt."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from advisor.plugin import Array
+
+from ..networks.base import TorchClassifier, device, tensor
+
+_SHOTS, _QUERIES = 5, 4
+
+
+def class_logits(queries: Tensor, prototypes: Tensor) -> Tensor:
+    return -(queries[..., :, None, :] - prototypes[..., None, :, :]).square().sum(-1)
+
+
+class Embedding(nn.Module):
+    centre: Tensor
+    scale: Tensor
+    prototypes: Tensor
+
+    def __init__(self, sensors: int, features: int, relations: int, classes: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Flatten(-2),
+            nn.Linear(sensors * features, relations),
+            nn.GELU(),
+            nn.Dropout(0.1),
+            nn.Linear(relations, relations // 2),
+        )
+        self.register_buffer("centre", torch.zeros(features))
+        self.register_buffer("scale", torch.ones(features))
+        self.register_buffer("prototypes", torch.zeros(classes, relations // 2))
+
+    def forward(self, X: Tensor) -> Tensor:
+        return self.layers((X - self.centre) / self.scale)
+
+
+class Prototypical(TorchClassifier):
+    path = "episodes"
+
+    def make(self) -> nn.Module:
+        return Embedding(self.shape[0], self.shape[1], self.params["relations"], self.classes)
+
+    def train(self, X: Array, y: Array, groups: Array, stops: Sequence[int]) -> Iterator[None]:
+        random, inputs, network = np.random.default_rng(self.context.seed), tensor(X), self.network
+        network.centre, network.scale = inputs.mean((0, 1)), inputs.std((0, 1)) + 1e-6
+        everyone = [np.flatnonzero(y == label) for label in range(self.classes)]
+        people = [
+            [own if len(own := rows[groups[rows] == person]) else rows for rows in everyone]
+            for person in np.unique(groups)
+        ]
+        optimiser = torch.optim.AdamW(network.parameters(), 3e-3, weight_decay=0.1)
+        truth = torch.arange(self.classes, device=device()).repeat(_SHOTS + 1, _QUERIES - 1)
+        for episode in range(1, max(stops) + 1):
+            # (person, example, class): each person is classified by their own first examples, and by the others'.
+            drawn = [people[person] for person in random.integers(len(people), size=_SHOTS + 1)]
+            picks = random.random((_SHOTS + 1, self.classes, _QUERIES))
+            rows = np.array(
+                [
+                    [own[(p * len(own)).astype(int)] for own, p in zip(*pair, strict=True)]
+                    for pair in zip(drawn, picks, strict=True)
+                ]
+            )
+            batch = inputs[rows.transpose(0, 2, 1)]
+            embedded = network.train()(batch + 0.3 * network.scale * torch.randn_like(batch))
+            queries, means = embedded[:, 1:].flatten(1, 2), embedded.mean(1)
+            others = (means.sum(0) - means) / _SHOTS
+            loss = sum(
+                functional.cross_entropy(class_logits(queries, support).mT, truth, label_smoothing=0.02)
+                for support in (embedded[:, 0], others)
+            )
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            if episode in stops:
+                with torch.no_grad():
+                    embedded = network.eval()(inputs)
+                network.prototypes = torch.stack([embedded[rows].mean(0) for rows in everyone])
+                yield
+
+    @torch.no_grad()
+    def predict_proba(self, X: Array) -> Array:
+        return class_logits(self.network(tensor(X)), self.network.prototypes).softmax(-1).cpu().numpy()
+
+    @torch.no_grad()
+    def predict_adapted(self, X: Array, support: Array, labels: Array) -> Array:
+        """One person's own examples replace the prototypes; a class without any keeps the general one."""
+        embedded, prototypes = self.network(tensor(support)), self.network.prototypes.clone()
+        for label in np.unique(labels):
+            prototypes[label] = embedded[labels == label].mean(0)
+        return class_logits(self.network(tensor(X)), prototypes).softmax(-1).cpu().numpy()

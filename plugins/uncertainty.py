@@ -1,0 +1,20 @@
+"""The two kinds of uncertainty in class probabilities drawn from a posterior, stacked on the first axis."""
+
+import numpy as np
+
+from advisor.plugin import Array, Arrays
+
+
+def entropy(probabilities: Array) -> Array:
+    """In nats, over the last axis."""
+    return -(probabilities * np.log(np.maximum(probabilities, 1e-30))).sum(axis=-1)
+
+
+def split_entropy(draws: Array) -> Arrays:
+    aleatoric = entropy(draws).mean(axis=0)
+    return {"aleatoric": aleatoric, "epistemic": np.maximum(entropy(draws.mean(axis=0)) - aleatoric, 0)}
+
+
+def split_variance(draws: Array) -> Arrays:
+    """The same split of p(1 - p), for draws of one class's probability."""
+    return {"aleatoric": (draws * (1 - draws)).mean(axis=0), "epistemic": draws.var(axis=0)}
