@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import peers, runs, speed, synthetic, tables
+from benchmarks import files, peers, runs, speed, synthetic, tables, volumes
 from benchmarks.calibration import gaps
 from benchmarks.harness import compute_all
 from benchmarks.picture import score_against_time
@@ -180,6 +180,18 @@ def learning_curve(setting: Setting) -> str:
     return f"{markdown(pd.DataFrame(rows, columns).T)}\n\nThe interval at 2m covered {covered.sum()} of {len(covered)}."
 
 
+def images_and_signals(setting: Setting) -> str:
+    return files.classification(setting.work, setting.data) if setting.data else "Needs --data."
+
+
+def network_sizes(setting: Setting) -> str:
+    return files.network_sizes(setting.work, setting.data) if setting.data else "Needs --data."
+
+
+def volumetry(setting: Setting) -> str:
+    return volumes.against_scikit_image(setting.work, setting.data) if setting.data else "Needs --data."
+
+
 def timings(setting: Setting) -> str:
     return markdown(speed.measure(setting.work, setting.data), 2)
 
@@ -195,5 +207,8 @@ CLAIMS = (
     effort,
     predicted_gaps,
     learning_curve,
+    images_and_signals,
+    network_sizes,
+    volumetry,
     timings,
 )

@@ -7,4 +7,5 @@ target: correct
 group: subject
 separate: movement
 models: [logistic, elastic_net, kernel, extra_trees, boosting]
+folds: 10
 group_correlation: 0.1  # everyone moves both rightly and wrongly

@@ -30,7 +30,12 @@ def effort_for(spec: Spec, profile: Profile) -> Effort:
     proposals = 2 * BATCH if profile.n <= 2500 else BATCH
     if profile.shapes:
         values = profile.n * sum(math.prod(shape) for shape in profile.shapes.values())
-        seconds_a_trial, folds, proposals, small = 10 + min(2e-6 * values, 300), 5, BATCH, False
+        seconds_a_trial, folds, proposals, small = (
+            15 + min(5e-6 * values, 400),
+            5,
+            BATCH if values < 1e7 else BATCH // 2,
+            False,
+        )
     if spec.effort == "quick":
         return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200)
     if spec.effort == "thorough":

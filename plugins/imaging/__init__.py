@@ -94,13 +94,17 @@ def _siamese_space(profile: Profile) -> Space:
 def _siamese_cost(params: Params, profile: Profile) -> float:
     slices = VOLUME_SLICES if "volume" in profile.shapes else 3
     views = {"2d": 1 if slices == 3 else slices, "pseudo3d": 1.2, "3d": 5 * slices}[params["mode"]]
-    a_row = 4e-4 * views * (1 + params["width"] / 4 + (params["width"] / 16) ** 2) / 2 * (1 + params["sparse"])
+    a_row = 1.6e-3 * views * (1 + params["width"] / 4 + (params["width"] / 16) ** 2) / 2 * (1 + params["sparse"])
     return 0.3 + a_row * (params["steps"] * BATCH + profile.n / 8)
 
 
 def _network(name: str, estimator: str, description: str, **declared: Any) -> Family:
     shared = {"tasks": [CLASSIFICATION], "needs_groups": True, "requires": ["torch"], "constant": constant_of(name)}
     return Family(name=name, build=lazily(f"imaging.{estimator}"), description=description, **shared, **declared)  # type: ignore[arg-type]
+
+
+def _area(profile: Profile) -> float:
+    return min(1, (max(profile.shapes["image"][1:]) / 64) ** 2)
 
 
 def _cnn(name: str, estimator: str, description: str, kernels: str, effort: float) -> Family:
@@ -118,7 +122,9 @@ def _cnn(name: str, estimator: str, description: str, kernels: str, effort: floa
         },
         starts=[{"filters": 16, "turns": True, "prior": "normal"}],
         capacity=Formula(f"{kernels} * 3**2"),
-        cost=lambda params, profile: 0.3 + params["steps"] * effort * (2e-3 + 1.5e-4 * params["filters"]),
+        cost=lambda params, profile: (
+            0.3 + params["steps"] * effort * (2e-3 + 2.5e-4 * params["filters"] * _area(profile))
+        ),
         prior=2,
     )
 
@@ -146,6 +152,6 @@ def advisor_families() -> list[Family]:
             prior=3,
         ),
         _cnn("cnn", "cnn.Cnn", "a shallow CNN", "filters", 1),
-        _cnn("bayesian_cnn", "cnn.BayesianCnn", "a shallow CNN trained by Bayes by Backprop", "filters", 2),
+        _cnn("bayesian_cnn", "cnn.BayesianCnn", "a shallow CNN trained by Bayes by Backprop", "filters", 3),
         _cnn("hybrid_cnn", "cnn.HybridCnn", "a deeper CNN, partly Bayesian", "12 * filters", 4),
     ]

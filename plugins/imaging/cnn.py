@@ -39,7 +39,7 @@ class Cnn(ImageClassifier):
             # The first layer strides, which loses nothing that the pooling after it would keep.
             width, first = filters * min(1 + depth, 3), depth == 0
             convolution = nn.Conv2d(channels, width, 5 if first else 3, 2 if first else 1, 2 if first else 1)
-            shrink = 1 if deep and first else 2 if deep else 8
+            shrink = 8 if not deep else 2 if depth < 4 else 1
             layers += [self._layer(convolution, bayesian), nn.MaxPool2d(shrink, ceil_mode=True), nn.ReLU()]
             channels, side = width, -(-side // (shrink * (2 if first else 1)))
         dropout = [] if self.bayesian_output and not deep else [nn.Dropout(0.2)]

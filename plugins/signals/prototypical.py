@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from advisor.plugin import Array
 
 from ..networks.base import TorchClassifier, device, tensor
 
-_SHOTS, _QUERIES = 5, 4
+_SHOTS, _QUERIES, _NOISE, _OWN_SHARE = 5, 4, 0.45, 0.8
 
 
 def class_logits(queries: Tensor, prototypes: Tensor) -> Tensor:
@@ -55,6 +56,7 @@ class Prototypical(TorchClassifier):
             for person in np.unique(groups)
         ]
         optimiser = torch.optim.AdamW(network.parameters(), 3e-3, weight_decay=0.1)
+        average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.98))
         truth = torch.arange(self.classes, device=device()).repeat(_SHOTS + 1, _QUERIES - 1)
         for episode in range(1, max(stops) + 1):
             # (person, example, class): each person is classified by their own first examples, and by the others'.
@@ -67,7 +69,9 @@ class Prototypical(TorchClassifier):
                 ]
             )
             batch = inputs[rows.transpose(0, 2, 1)]
-            embedded = network.train()(batch + 0.3 * network.scale * torch.randn_like(batch))
+            # Noise for each recording, and offsets that make up a new person and their way of making each gesture.
+            noise = sum(torch.randn_like(like) for like in (batch, batch[:, :1, :1], batch[:, :1]))
+            embedded = network.train()(batch + _NOISE * network.scale * noise)
             queries, means = embedded[:, 1:].flatten(1, 2), embedded.mean(1)
             others = (means.sum(0) - means) / _SHOTS
             loss = sum(
@@ -77,10 +81,12 @@ class Prototypical(TorchClassifier):
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
+            average.update_parameters(network)
             if episode in stops:
+                self.network = average.module
                 with torch.no_grad():
-                    embedded = network.eval()(inputs)
-                network.prototypes = torch.stack([embedded[rows].mean(0) for rows in everyone])
+                    embedded = self.network.eval()(inputs)
+                self.network.prototypes = torch.stack([embedded[rows].mean(0) for rows in everyone])
                 yield
 
     @torch.no_grad()
@@ -89,8 +95,8 @@ class Prototypical(TorchClassifier):
 
     @torch.no_grad()
     def predict_adapted(self, X: Array, support: Array, labels: Array) -> Array:
-        """One person's own examples replace the prototypes; a class without any keeps the general one."""
+        """One person's own examples mostly replace the prototypes; a class without any keeps the general one."""
         embedded, prototypes = self.network(tensor(support)), self.network.prototypes.clone()
         for label in np.unique(labels):
-            prototypes[label] = embedded[labels == label].mean(0)
+            prototypes[label] = prototypes[label].lerp(embedded[labels == label].mean(0), _OWN_SHARE)
         return class_logits(self.network(tensor(X)), prototypes).softmax(-1).cpu().numpy()
