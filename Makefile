@@ -4,24 +4,29 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test lint benchmark
 
-demo: $(VENV)/.installed
+demo: $(VENV)/.core
 	$(BIN)/advisor screen specs/survival.yaml
 	$(BIN)/advisor run specs/survival.yaml --out runs/demo --overwrite
 
-test: $(VENV)/.installed
+test: $(VENV)/.dev
 	$(BIN)/pytest -n 2 -q
 
-lint: $(VENV)/.installed
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/.installed
+benchmark: $(VENV)/.dev
 	$(BIN)/pip install --quiet --editable ".[benchmarks]"
 	$(BIN)/python -m benchmarks all $(if $(DATA),--data $(DATA))
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.core
+	$(BIN)/pip install --quiet torch==2.13.0
 	$(BIN)/pip install --quiet --editable ".[all,dev]"
 	touch $@

@@ -6,4 +6,4 @@ inputs: {path: image}
 target: bacillus
 group: field
 models: [cnn, bayesian_cnn, hybrid_cnn, logistic, kernel]
-reducers: [backbone]
+reducers: [backbone, histogram]

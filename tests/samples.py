@@ -4,7 +4,13 @@ import numpy as np
 import pandas as pd
 
 from advisor.plugin import Profile
+from advisor.registry import installed
 from advisor_plugins.curves import outcome
+
+
+def table_families(task):
+    return [name for name, entry in installed().all("family", task).items() if "table" in entry.component.inputs]
+
 
 TASKS = ("classification", "regression", "survival")
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
-from samples import TASKS, cohort, spec_for, with_status
+from samples import TASKS, cohort, spec_for, table_families, with_status
 from scipy import optimize, stats
 from sklearn import linear_model
 from sklearn.feature_selection import f_classif
@@ -12,7 +12,6 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import advisor
 from advisor.plugin import Context
-from advisor.registry import installed
 from advisor_plugins.curves import outcome
 from advisor_plugins.families import linear, parametric, trees
 from advisor_plugins.families.likelihood import Response
@@ -28,7 +27,7 @@ TIMES = outcome(
 )
 
 
-@pytest.mark.parametrize(("task", "name"), [(task, name) for task in TASKS for name in installed().all("family", task)])
+@pytest.mark.parametrize(("task", "name"), [(task, name) for task in TASKS for name in table_families(task)])
 def test_a_family_learns_an_easy_signal_and_survives_saving(task, name, tmp_path):
     run = advisor.run(spec_for(task, models=[name], effort="quick"), cohort(task, 150), out=tmp_path / "run", jobs=1)
     new = cohort(task, 300, seed=1)

@@ -94,18 +94,18 @@ def test_files_reach_a_family_through_a_reader_and_a_reducer(register, tmp_path)
             return {"length": np.array([len(signal) for signal in X])}
 
     def effect(params, profile):
-        channels = profile.shapes["signal"][1]
+        channels = profile.shapes["trace"][1]
         return replace(profile, d=channels, spectrum=Profile.flat_spectrum(profile.n, channels))
 
     tasks = ["classification"]
     means = Reducer(
-        name="means", tasks=tasks, takes="signal", build=lambda *_: Means(), effect=effect, adaptation="simplify"
+        name="means", tasks=tasks, takes="trace", build=lambda *_: Means(), effect=effect, adaptation="simplify"
     )
     direct = replace(
-        family("direct", formula="3"), inputs=["signal"], build=lambda p, c: Doubtful(p, c, lambda *_: None)
+        family("direct", formula="3"), inputs=["trace"], build=lambda p, c: Doubtful(p, c, lambda *_: None)
     )
     register(
-        readers=[Reader(name="npy", block="signal", suffixes=[".npy"], read=np.load)],
+        readers=[Reader(name="npy", block="trace", suffixes=[".npy"], read=np.load)],
         reducers=[means],
         families=[direct],
         explainers=[Explainer(name="why", tasks=tasks, explain=lambda run, data, row: {})],
@@ -114,7 +114,7 @@ def test_files_reach_a_family_through_a_reader_and_a_reducer(register, tmp_path)
     for row, label in enumerate(table["y"]):
         np.save(tmp_path / f"{row}.npy", np.random.default_rng(row).normal(label - 0.5, 1, (20 + row, 2)))
     table.to_csv(tmp_path / "manifest.csv", index=False)
-    spec = quick(data=tmp_path / "manifest.csv", inputs={"path": "signal"})
+    spec = quick(data=tmp_path / "manifest.csv", inputs={"path": "trace"})
 
     run = advisor.run(spec)
     assert run.estimate["value"] > 0.95

@@ -102,7 +102,7 @@ def test_a_family_that_is_too_large_is_adapted_or_dropped(register, formula, red
 
 
 def test_pca_rescues_what_selection_cannot(register):
-    register(families=[family(formula="14 * d")])
+    register(families=[family(formula="17.5 * d")])
     assert screened(advisor.screen(PLAN), "double")["adaptation"] == "reduce the domain"
 
 

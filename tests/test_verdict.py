@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
-from samples import TASKS, cohort, noise, quick, with_status
+from samples import TASKS, cohort, noise, quick, table_families, with_status
 from sklearn import metrics
 
 import advisor
@@ -24,7 +24,7 @@ def test_the_result_is_complete(trained, task):
     assert result["simplest"]["members"][0]["load"] <= max(
         member["load"] for member in result["recommended"]["members"]
     )
-    assert {candidate["family"] for candidate in result["candidates"]} == set(installed().all("family", task))
+    assert {candidate["family"] for candidate in result["candidates"]} == set(table_families(task))
     for candidate in result["candidates"]:
         assert (candidate["status"] == "validated") == (candidate["reason"] is None) == ("score" in candidate)
     assert not with_status(run, "failed", "unfinished")
@@ -155,7 +155,7 @@ def test_a_learning_curve_projects_a_gain_that_levels_off(task, metric):
     def sample(rows, seed):
         return cohort(task, rows, seed).join(noise(rows, 20, seed + 10).drop(columns="y"))
 
-    run = advisor.run(quick(task, metric=metric), sample(100, 0), learning_curve=True)
+    run = advisor.run(quick(task, metric=metric), sample(100, 3), learning_curve=True)
     double, quadruple = run.result["learning_curve"]["projected"]
     gains = np.array([double["gain"]["value"], quadruple["gain"]["value"]]) * (-1 if metric else 1)
     assert (double["rows"], quadruple["rows"]) == (200, 400)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -160,7 +161,7 @@ def _dataset(kind: type[Task], options: Json, outcome: dict[str, str], study: St
     if issubclass(kind, Measurement):
         kind({}).check(study.blocks, table.columns)
         has_outcome = len(set(patient_keys(patients or blank)[known])) >= FEWEST_PATIENTS
-        known, name, warnings = known | (not has_outcome), next(iter(kind.files)), []
+        known, name, warnings = known | (not has_outcome), Path(kind.output).stem, []
     elif known.sum() < FEWEST_ROWS:
         raise DataError(f"Only {known.sum()} rows have an outcome in '{name}'; at least {FEWEST_ROWS} are needed.")
     else:

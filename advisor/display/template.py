@@ -26,7 +26,7 @@ def _infer_task(data: str, outcome: Json) -> str:
     }
     columns = dict(zip(names, read_table(data).require(names.values()), strict=False))
     for name, entry in installed().all("task").items():
-        if set(entry.component.roles) == set(names) and entry.component.suits(columns):
+        if names and set(entry.component.roles) == set(names) and entry.component.suits(columns):
             return name
     raise InputError("Name the outcome: either --target, or both --time and --event.")
 

@@ -35,13 +35,18 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _start_method() -> str:
+    """Forking shares the data and the imports, and needs no `__main__` guard; but a GPU in use does not survive it."""
+    torch = sys.modules.get("torch")
+    return "fork" if sys.platform == "linux" and not (torch and torch.cuda.is_initialized()) else "spawn"
+
+
 class LocalExecutor:
     def __init__(self, workload: Workload, workers: int) -> None:
         self.workers = workers
         # Pebble looks for timeouts and shutdown at this interval; its default would add 0.2 s to every run.
         pebble.CONSTS.sleep_unit = 0.02
-        # Forking shares the data and the imports, and needs no `__main__` guard in a user's script.
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        context = multiprocessing.get_context(_start_method())
         self._pool = pebble.ProcessPool(workers, initializer=_start_worker, initargs=(workload,), context=context)
 
     def submit(self, job: AnyJob, timeout: float) -> Future[Arrays]:

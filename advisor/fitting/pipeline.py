@@ -107,7 +107,9 @@ class Pipeline:
             names[:] = columns
             return np.column_stack(list(columns.values()))
 
-        matrix = self._gather(blocks, stacked).T if self.can("predict_extra") else []
+        if not self.can("predict_extra"):
+            return {}
+        matrix = self._gather(blocks, stacked).T
         return dict(zip(names, matrix, strict=True))
 
 

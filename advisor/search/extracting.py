@@ -29,7 +29,7 @@ def extract_features(screen: Screen, scheduler: Scheduler, budget: Budget) -> tu
     ordered = sorted(sets.values(), key=lambda each: each.predicted_seconds)
     scheduler.run(ordered, lambda: budget.for_search() - reserve, lambda done: None)
 
-    blocks, stopped = dict(dataset.blocks), {}
+    blocks, stopped = dict(dataset.blocks), dict[Candidate, Stop]()
     for name, done in sets.items():
         if done.stop:
             stopped |= dict.fromkeys(users[name], done.stop)

@@ -78,7 +78,7 @@ def _best_cut(
             sums[column[rows[i]], k + 1] += slopes[i, k + 1]
     highest = BINS - 1 - np.int64(leading_zeros(occupied))
     lowest = np.int64(trailing_zeros(occupied))
-    drawn = -1
+    drawn = np.int64(-1)
     if rules[4] and highest > lowest:
         # Half the random cuts are even in rank, which suits skewed columns, and half in value, which isolates outliers.
         where = _uniform(random)

@@ -19,7 +19,7 @@ _IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, 
 def _load(name: str) -> Any:
     from transformers import AutoModel, logging
 
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()
     # Safetensors and no remote code, so that loading a model runs nothing from it.
     options: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False}
     try:

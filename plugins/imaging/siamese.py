@@ -1,4 +1,4 @@
-"""The Siamese symmetry network of Barman et al. (2019): one stack sees both hemispheres, and another their difference."""
+"""The Siamese symmetry network (Barman et al. 2019): one stack sees each hemisphere, another their difference."""
 
 from collections.abc import Callable
 from typing import Any

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from advisor.plugin import Array
@@ -33,16 +33,24 @@ class ImageClassifier(TorchClassifier):
         random, network, (steps,) = np.random.default_rng(self.context.seed), self.network, stops
         shares = np.bincount(y, minlength=self.classes) / len(y)
         network.log_prior.copy_(tensor(np.log(shares)))
+        for layer in network.modules():
+            if isinstance(layer, nn.Conv2d | nn.Conv3d) and layer.bias is not None:
+                # torch's default shrinks the signal at each layer, and leaves narrow ones dead.
+                nn.init.kaiming_normal_(layer.weight)
+                nn.init.zeros_(layer.bias)
         optimiser = torch.optim.AdamW(
             network.parameters(), self.rate, weight_decay=0.0 if uncertain_layers(network) else 0.05
         )
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.rate, total_steps=steps, pct_start=0.2)
-        for rows in random.choice(len(y), (steps, BATCH), p=1 / shares[y] / len(y) / self.classes):
+        for step, rows in enumerate(random.choice(len(y), (steps, BATCH), p=1 / shares[y] / len(y) / self.classes)):
             logits = network.train()(self.augmented(tensor(X[rows]), random))
             loss = functional.cross_entropy(logits, torch.as_tensor(y[rows], device=device()))
-            loss = loss + self.kl_weight(len(y)) * sum(layer.kl() for layer in uncertain_layers(network))
+            # The prior comes in gradually, or it would silence the network before it had learned anything.
+            loss = loss + min(1, 2 * step / steps) * self.kl_weight(len(y)) * sum(
+                layer.kl() for layer in uncertain_layers(network)
+            )
             optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             optimiser.step()
             schedule.step()
         yield

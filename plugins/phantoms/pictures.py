@@ -72,6 +72,6 @@ def mri(folder: Path) -> Rows:
         }
         row = {name: f"p{patient}_{visit}_{name}.nii.gz" for name in volumes}
         for name, values in volumes.items():
-            nibabel.save(nibabel.Nifti1Image(values, np.diag([*spacing, 1])), folder / row[name])  # type: ignore[no-untyped-call]
+            nibabel.save(nibabel.Nifti1Image(values, np.diag([*spacing, 1])), folder / row[name])
         rows.append(row | {"patient": f"p{patient}", "date": f"202{3 + visit}-03-15"})
     return rows

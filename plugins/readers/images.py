@@ -18,7 +18,9 @@ def read_image(path: Path) -> Item:
     if path.suffix.lower() in _PICTURES:
         item = _read_picture(path)
     else:
-        from .dicom import is_dicom, read_slice
+        from pydicom.misc import is_dicom
+
+        from .dicom import read_slice
 
         if not is_dicom(path):
             raise ValueError("it is not a PNG, JPEG, TIFF or DICOM file")

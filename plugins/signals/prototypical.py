@@ -74,10 +74,8 @@ class Prototypical(TorchClassifier):
             embedded = network.train()(batch + _NOISE * network.scale * noise)
             queries, means = embedded[:, 1:].flatten(1, 2), embedded.mean(1)
             others = (means.sum(0) - means) / _SHOTS
-            loss = sum(
-                functional.cross_entropy(class_logits(queries, support).mT, truth, label_smoothing=0.02)
-                for support in (embedded[:, 0], others)
-            )
+            logits = torch.cat([class_logits(queries, support) for support in (embedded[:, 0], others)])
+            loss = functional.cross_entropy(logits.mT, truth.repeat(2, 1), label_smoothing=0.02)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()

@@ -1,6 +1,7 @@
 """Two or more classes. `y` holds positions among the labels; predictions have one probability a class."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -46,6 +47,13 @@ def _brier(task: "Classification", y: Array, p: Array, decision: Json) -> float:
 def _balanced_accuracy(task: "Classification", y: Array, p: Array, decision: Json) -> float:
     right, sizes = np.bincount(y, task.call(p, decision) == y), np.bincount(y)
     return float(np.mean(right[sizes > 0] / sizes[sizes > 0]))
+
+
+def _as_values(labels: list[str]) -> Array:
+    """Labels that spell whole numbers or truth values are given back as such, so that they compare equal to the data."""
+    if set(labels) == {"False", "True"}:
+        return np.array(labels) == "True"
+    return np.array(labels, dtype=int if all(re.fullmatch(r"0|-?[1-9]\d{0,15}", each) for each in labels) else object)
 
 
 class Classification(Task):
@@ -250,5 +258,5 @@ class Classification(Task):
         }
 
     def table(self, predictions: Array, decision: Json) -> Arrays:
-        called = np.array(self.labels, dtype=object)[self.call(predictions, decision)]
+        called = _as_values(self.labels)[self.call(predictions, decision)]
         return {"prediction": called, **{f"p_{label}": p for label, p in zip(self.labels, predictions.T, strict=True)}}

@@ -15,7 +15,7 @@ def advisor_tasks() -> list[type[Task]]:
 
 @hookimpl
 def advisor_families() -> list[Family]:
-    usual = {"mu": 0.5, "lambda1": 1.3, "trust": 0.7}
+    usual = {"mu": 0.5, "lambda1": 1.7, "trust": 1.2}
     return [
         Family(
             name="chan_vese",
@@ -26,7 +26,7 @@ def advisor_families() -> list[Family]:
             space={
                 "mu": [0.15, 0.5, 1.0],
                 "lambda1": [1.0, 1.3, 1.7],
-                "trust": [0.0, 0.7, 1.5],
+                "trust": [0.0, 0.6, 1.2],
                 "in_3d": [False, True],
             },
             # The last is the setting of Lobantsev et al. (2020).

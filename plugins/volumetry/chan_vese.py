@@ -72,10 +72,13 @@ def segment(scan: Array, outline: Array, spacing: Array, settings: Settings) -> 
     for slices, *plane in ndimage.find_objects(outline.astype(np.uint8)):
         box = (slices, *(slice(max(0, axis.start - MARGIN), axis.stop + MARGIN) for axis in plane))
         image, region = scan[box].astype(np.float32), outline[box]
+        likely = region
         if settings.trust:
-            cautious = _two_phases(image, region, spacing, replace(settings, trust=settings.trust / 3, lambda1=3.0))
-            region = _tightened(region, cautious)
-        mask[box] = _two_phases(image, region, spacing, settings)
+            cautious = _two_phases(
+                image, region, region, spacing, replace(settings, trust=settings.trust / 3, lambda1=3.0)
+            )
+            likely = _tightened(region, cautious)
+        mask[box] = _two_phases(image, region, likely, spacing, settings)
     return mask
 
 
@@ -91,8 +94,8 @@ def _tightened(outline: Array, lesion: Array) -> Array:
     return depth > np.minimum(margin, depth.max(axis=(1, 2), keepdims=True) * 0.7)
 
 
-def _two_phases(image: Array, outline: Array, spacing: Array, settings: Settings) -> Array:
-    centrality, near = _centrality(outline), ndimage.maximum_filter(outline, (1, 2 * MARGIN + 1, 2 * MARGIN + 1))
+def _two_phases(image: Array, outline: Array, likely: Array, spacing: Array, settings: Settings) -> Array:
+    centrality, near = _centrality(likely), ndimage.maximum_filter(likely, (1, 2 * MARGIN + 1, 2 * MARGIN + 1))
     inside = np.pad(centrality > 0.2, 1).astype(np.float32)
     ahead, dual, cost = inside.copy(), np.zeros((3, *inside.shape), np.float32), np.zeros_like(inside)
     reach = (spacing[1:].min() / spacing * [settings.in_3d * _BETWEEN_SLICES, 1, 1]).astype(np.float32)
@@ -104,6 +107,9 @@ def _two_phases(image: Array, outline: Array, spacing: Array, settings: Settings
         # Values beyond either level say no more than the level itself, so fluid or fat cannot outvote its neighbours.
         level = np.clip(image, np.minimum(c1, c2), np.maximum(c1, c2))
         fit = (settings.lambda1 * (level - c1) ** 2 - (level - c2) ** 2) / ((c1 - c2) ** 2 + 1e-3)
+        # The clearer the two phases are against their own scatter, the less the other terms should count.
+        scatter = np.square(np.where(lesion, image - c1, image - c2))[near].mean()
+        fit *= np.clip(np.square(c1 - c2) / (4 * scatter + 1e-9), 0.5, 20)
         cost[core] = np.where(outline, fit - settings.trust * (centrality - 0.05), 100)
         _relax(inside, ahead, dual, cost, settings.mu, reach, _STEPS)
         lesion, before = inside[core] > 0.5, lesion

@@ -73,6 +73,6 @@ def on_grid(mask: Item, scan: Item) -> Array:
 def as_nifti(mask: Array, scan: Item) -> bytes:
     import nibabel
 
-    image = nibabel.Nifti1Image(mask.astype(np.uint8), scan.affine)  # type: ignore[no-untyped-call]
+    image = nibabel.Nifti1Image(mask.astype(np.uint8), scan.affine)
     image.header.set_xyzt_units({1000.0: "meter", 0.001: "micron"}.get(scan.millimetres, "mm"))
     return gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)

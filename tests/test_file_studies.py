@@ -1,0 +1,175 @@
+"""Runs on the synthetic phantoms, whose tables hold file paths."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from doubles import Log
+from pytest import approx  # noqa: PT013
+from samples import with_status
+
+import advisor
+from advisor.plugin import Reducer
+from advisor.registry import installed
+from advisor.spec.loading import load_spec
+from advisor_plugins.families.declaring import with_features
+
+SPECS = Path(__file__).parent.parent / "specs"
+
+
+def phantom(name):
+    path = installed().find("example", f"{name}_phantom").component.load()
+    return pd.read_csv(path).assign(path=lambda frame: f"{path.parent}/" + frame["path"])
+
+
+def spec(name, **keys):
+    return load_spec(SPECS / f"{name}.yaml", **{"effort": "quick", "folds": 2, **keys})
+
+
+def test_slices_are_judged_with_their_neighbours_and_pooled_by_patient(tmp_path):
+    data = phantom("stroke").assign(age=lambda frame: frame["patient"].str[1:].astype(int) // 2 * 1.5)
+    train, new = data[:180], data[180:]
+    settings = {"siamese": {"width": 2, "steps": 10}}
+    advisor.run(
+        spec("stroke", models=["logistic", "siamese"], features=["age"], settings=settings), train, out=tmp_path / "run"
+    )
+    run = advisor.load(tmp_path / "run")
+    assert {each["family"] for each in with_status(run, "validated")} == {"logistic", "siamese"}
+    assert {column["name"]: column["role"] for column in run.result["columns"]}["slice"] == "slice"
+    assert run.result["per_patient"]["estimate"]["value"] > 0.9
+    assert len(pd.read_csv(tmp_path / "run/per_patient.csv")) == 30
+    assert run.validate(new)["estimate"]["value"] > 0.95
+
+    predicted = run.predict(new)
+    assert run.predict(new.sample(frac=1, random_state=0)).sort_index()["p_1"].to_numpy() == approx(
+        predicted["p_1"].to_numpy()
+    )
+    assert predicted["patient_p_1"].equals(predicted.groupby("patient")["p_1"].transform("max"))
+    with pytest.warns(UserWarning, match="no neighbours"):
+        run.predict(new[["path", "age"]])
+
+
+def test_the_screen_sizes_networks_before_anything_trains():
+    result = advisor.screen(SPECS / "stroke.yaml")
+    sizes = {size["capacity"]: size["status"] for family in result["families"] for size in family["sizes"]}
+    assert (sizes[24 * 9], sizes[768 * 27]) == ("kept", "removed by band")
+    assert result["sample"]["design_effect"] == 3.5
+    assert result["expected_seconds"] > 10
+
+
+def test_a_bayesian_network_gives_both_kinds_of_uncertainty():
+    data = phantom("sputum")
+    run = advisor.run(
+        spec("sputum", models=["bayesian_cnn"], reducers=["histogram"], settings={"bayesian_cnn": {"steps": 20}}), data
+    )
+    predicted = run.predict(data[:20])
+    p = predicted[["p_0", "p_1"]].to_numpy()
+    assert (predicted["epistemic"] > 0).all()
+    assert (predicted["aleatoric"] + predicted["epistemic"]).to_numpy() == approx(-(p * np.log(p)).sum(axis=1))
+
+
+def test_a_backbone_from_a_folder_or_none_at_all(tmp_path, monkeypatch):
+    from transformers import Dinov2Config, Dinov2Model
+
+    Dinov2Model(Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2)).save_pretrained(
+        tmp_path / "tiny"
+    )
+
+    def run_with(model):
+        keys = {
+            "models": ["logistic"],
+            "reducers": ["backbone", "histogram"],
+            "settings": {"backbone": {"model": model, "side": 28}},
+        }
+        run = advisor.run(spec("sputum", **keys), phantom("sputum")[:80])
+        return run, {each["reducers"][0]["name"] for each in with_status(run, "validated")}
+
+    assert run_with(str(tmp_path / "tiny"))[1] == {"backbone", "histogram"}
+    run, used = run_with(str(tmp_path / "absent"))
+    assert used == {"histogram"}
+    assert any("'backbone'" in warning and "neither on this machine" in warning for warning in run.result["warnings"])
+
+
+def test_what_learns_nothing_runs_once_for_all_folds(register, tmp_path):
+    log = Log(tmp_path)
+
+    class Means:
+        def transform(self, X):
+            log.write(len(X))
+            return X.mean(axis=(2, 3), dtype=float)
+
+    effect = lambda params, profile: with_features(profile, 3)  # noqa: E731
+    register(
+        reducers=[
+            Reducer(
+                name="means",
+                tasks=["classification"],
+                takes="image",
+                learns=False,
+                build=lambda *_: Means(),
+                effect=effect,
+            )
+        ]
+    )
+    advisor.run(spec("sputum", models=["logistic", "tree"], reducers=["means"], folds=5), phantom("sputum"))
+    assert sum(log.read()) == 240
+
+
+def test_one_recording_a_gesture_adapts_the_model():
+    data = phantom("emg")
+    train, new = data[:112], data[112:]
+    run = advisor.run(
+        spec("emg", models=["prototypical"], settings={"prototypical": {"episodes": 100, "relations": 32}}), train
+    )
+    assert run.result["adapted"]["accuracy"]["value"] > run.result["accuracy"]["value"]
+    assert len({each["reducers"][0]["params"]["channels"] for each in with_status(run, "validated")}) == 3
+
+    asked, support = new[new["session"] == 2], new[(new["session"] == 1) & (new["repetition"] == 1)]
+    plain, adapted = (
+        (run.predict(asked[["path", "subject"]], support=each)["prediction"] == asked["gesture"]).mean()
+        for each in (None, support)
+    )
+    assert adapted > max(plain, 0.75)
+    with pytest.warns(UserWarning, match="no rows for s8, s9"):
+        partly = run.predict(asked, support=support[:4])
+    assert partly["p_fist"][8:].equals(run.predict(asked)["p_fist"][8:])
+
+
+def test_each_movement_gets_its_own_classifier():
+    data = phantom("rehab")
+    # With the labels of one movement swapped, only separate models can be right.
+    data["correct"] ^= data["movement"] == "quick_pinch"
+    run = advisor.run(spec("rehab", models=["logistic"], reducers=["pinch"]), data[:112])
+    assert run.score(data[112:]) > 0.9
+    with pytest.raises(advisor.DataError, match="row 1: 'wave' has no model"):
+        run.predict(data[:1].assign(movement="wave"))
+    with pytest.raises(advisor.InputError, match="no model that can adapt"):
+        run.predict(data[:1], support=data[:1])
+
+
+def test_volumes_can_be_classified():
+    path = installed().find("example", "mri_phantom").component.load()
+    data = pd.read_csv(path).assign(path=lambda frame: f"{path.parent}/" + frame["path"], y=np.arange(12) >= 6)
+    keys = {"task": "classification", "inputs": {"path": "volume"}, "target": "y", "effort": "quick", "screen": False}
+    keys |= {"models": ["logistic", "siamese"], "reducers": ["histogram_3d", "asymmetry_3d"], "folds": 2}
+    run = advisor.run(keys | {"settings": {"siamese": {"width": 2, "steps": 2, "mode": "3d", "sparse": False}}}, data)
+    assert {each["reducers"][0]["name"] for each in with_status(run, "validated")} == {
+        "histogram_3d",
+        "asymmetry_3d",
+        "midline_3d",
+    }
+    assert len(run.predict(data)) == 12
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"siamse": {"width": 2}}, "Did you mean 'siamese'"),
+        ({"siamese": {"with": 2}}, "Did you mean 'width'"),
+        ({"siamese": {"width": "wide"}}, "must be like 2"),
+    ],
+)
+def test_wrong_settings_are_spec_errors(settings, message):
+    with pytest.raises(advisor.SpecError, match=message):
+        advisor.check(spec("stroke", settings=settings))

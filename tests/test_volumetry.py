@@ -1,0 +1,101 @@
+"""Volumes from rough outlines."""
+
+import nibabel
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx  # noqa: PT013
+
+import advisor
+from advisor.plugin import Item
+from advisor.registry import installed
+from advisor_plugins.volumetry import chan_vese, geometry
+
+SPEC = {"task": "volumetry"}
+
+
+@pytest.fixture
+def manifest():
+    path = installed().find("example", "mri_phantom").component.load()
+    frame = pd.read_csv(path)
+    return frame.assign(**{name: f"{path.parent}/" + frame[name] for name in ("path", "outline", "mask")})
+
+
+def test_volume_and_change():
+    mask = np.zeros((3, 3, 3), bool)
+    mask[..., 1] = mask[:2, :2] = True
+    assert geometry.volume_ml(mask, Item(mask, affine=np.diag([0.5, 0.5, 5 + 1, 1]))) * 1000 == approx(25.5)
+    assert geometry.relative_change(56070, 68501) == approx(0.2217, abs=5e-5)
+    assert np.isnan(geometry.relative_change(0, 5))
+
+
+def test_the_diameter_estimate_of_an_ellipsoid():
+    mask = np.linalg.norm((np.mgrid[:60, :60, :20].T - [30, 30, 10]) / [25, 15, 7.5], axis=-1).T < 1
+    scan = Item(mask, affine=np.diag([1, 1, 3, 1]))
+    assert geometry.diameter_volume_ml(mask, scan) == approx(geometry.volume_ml(mask, scan), rel=0.06)
+
+
+@pytest.mark.parametrize("settings", [(0.15, 1.7, 0, False), (0.5, 1.7, 1.2, True)])
+@pytest.mark.parametrize("contrast", [1, -1])
+def test_a_noisy_disc(settings, contrast):
+    radius = np.hypot(*(np.mgrid[:64, :64] - 32))[None]
+    image = contrast * (radius <= 12) + np.random.default_rng(0).normal(0, 0.1, radius.shape)
+    assert (radius <= 12).sum() == 441
+    assert (
+        geometry.dice(chan_vese.segment(image, radius <= 16, np.ones(3), chan_vese.Settings(*settings)), radius <= 12)
+        > 0.99
+    )
+
+
+def test_without_masks_it_measures_and_claims_nothing(manifest, tmp_path):
+    two = manifest[:2][::-1].assign(date=["15.03.2024", "15.03.2023"])
+    advisor.run(SPEC, two.drop(columns="mask"), out=tmp_path / "run")
+    run, volumes = advisor.load(tmp_path / "run"), pd.read_csv(tmp_path / "run/volumes.csv")
+    true_ml = np.array([nibabel.load(path).get_fdata().sum() * 3 / 1000 for path in two["mask"]])
+    assert run.estimate["value"] is None
+    assert "not validated" in repr(run)
+    assert volumes["volume_ml"].to_numpy() == approx(true_ml, rel=0.1)
+    assert volumes["relative_change"][0] == approx(true_ml[0] / true_ml[1] - 1, abs=0.08)
+    assert np.isnan(volumes["relative_change"][1])
+    written = nibabel.load(tmp_path / "run" / volumes["segmentation"][0])
+    assert written.get_fdata().sum() * 3 / 1000 == approx(volumes["volume_ml"][0])
+    assert np.array_equal(written.affine, np.diag([1, 1, 3, 1]))
+
+    predicted = run.predict(two[["path", "outline"]], files=tmp_path / "more")
+    assert predicted["volume_ml"].to_numpy() == approx(volumes["volume_ml"].to_numpy())
+    assert all((tmp_path / path).exists() for path in predicted["segmentation"])
+    assert run.validate(manifest)["estimate"]["low"] > 0.9
+
+
+def test_with_masks_settings_are_validated_by_patient(manifest):
+    run = advisor.run(SPEC, manifest.assign(mask=manifest["mask"].mask(manifest.index == 3)))
+    assert run.estimate["low"] > 0.9
+    assert len(run.result["recommended"]["members"]) == 1
+    assert {"validated", "screened"} <= {candidate["status"] for candidate in run.result["candidates"]}
+    assert (
+        run.out_of_fold.groupby(manifest["patient"][run.out_of_fold["row"] - 1].to_numpy())["fold"].nunique() == 1
+    ).all()
+    assert run.files["volumes.csv"].count(b"\n") == 13
+
+
+def test_units_and_orientation_come_from_the_headers(manifest, tmp_path):
+    row = manifest[:1].drop(columns="mask")
+    run = advisor.run(SPEC, row)
+    for name, turn in (("path", [[2, 1], [0, -1], [1, 1]]), ("outline", [[1, -1], [0, 1], [2, -1]])):
+        turned = nibabel.load(row[name][0]).as_reoriented(turn)
+        in_metres = nibabel.Nifti1Image(np.asarray(turned.dataobj), np.diag([1e-3] * 3 + [1]) @ turned.affine)
+        in_metres.header.set_xyzt_units("meter")
+        nibabel.save(in_metres, tmp_path / f"{name}.nii")
+    other = row.assign(path=tmp_path / "path.nii", outline=tmp_path / "outline.nii")
+    assert run.predict(other)["volume_ml"][0] == approx(run.predict(row)["volume_ml"][0], rel=0.02)
+
+
+def test_what_does_not_go_together_is_refused(manifest, tmp_path):
+    nibabel.save(nibabel.Nifti1Image(np.ones((4, 4, 4), np.uint8), np.eye(4)), tmp_path / "small.nii")
+    for data, message in (
+        (manifest.drop(columns="outline"), "lack the column 'outline'"),
+        (manifest[:2].assign(outline=tmp_path / "small.nii"), "'outline', row 1: the file has the shape"),
+        (manifest[:2].assign(date=["01/02/2024", "03/04/2024"]), "day/month or month/day"),
+    ):
+        with pytest.raises(advisor.DataError, match=message):
+            advisor.check(SPEC, data)
