@@ -10,7 +10,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from advisor.data.dataset import load_study
+from advisor.data.study import load_study
 from advisor.data.table import TableSource
 from advisor.display.template import spec_template
 from advisor.errors import InputError
@@ -21,6 +21,7 @@ from advisor.registry import installed
 from advisor.runs.run import Run, combined
 from advisor.runs.training import Training, prepare
 from advisor.runs.writing import check_destination
+from advisor.screening.record import candidate_records, screen_record
 from advisor.screening.screen import Screen, screen_dataset, screen_plan
 from advisor.search.search import Progress
 from advisor.spec.loading import SpecSource, load_spec
@@ -72,8 +73,8 @@ def screen(spec: SpecSource, data: TableSource = None) -> Json:
     """What the sample can afford. Without data it plans from the spec's `expected:` sizes."""
 
     def record(screened: Screen, outcome: str | None, notes: list[str]) -> Json:
-        listed = {"candidates": screened.candidate_records(), "warnings": [*notes, *screened.warnings]}
-        return {"outcome": outcome, **screened.record(), **listed}
+        listed = {"candidates": candidate_records(screened), "warnings": [*notes, *screened.warnings]}
+        return {"outcome": outcome, **screen_record(screened), **listed}
 
     loaded, frame = _with_data(spec, data)
     with loaded.blaming_lines():

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from advisor import api
-from advisor.data.dataset import FEWEST_ROWS
+from advisor.data.study import FEWEST_ROWS
 from advisor.plugin import Array, Json
 
 _TARGET, _TIME, _EVENT, _GROUP = "(target)", "(time)", "(event)", "(group)"

@@ -63,7 +63,7 @@ def _through_api(draw: Draw, keys: dict) -> dict:
 
 def _plain_width(draw: Draw, out_of_fold: pd.DataFrame) -> float:
     """The width of a percentile bootstrap of the out-of-fold predictions, with no correction."""
-    from advisor.data.dataset import load_study
+    from advisor.data.study import load_study
     from advisor.spec.loading import load_spec
     from advisor_plugins.tasks.censored import concordance
 

@@ -6,7 +6,7 @@ import pytest
 from samples import cohort, noise, quick
 
 import advisor
-from advisor.data.dataset import load_study
+from advisor.data.study import load_study
 from advisor.spec.loading import load_spec
 
 CLEAN = cohort("classification", 40).assign(site=["Köln", "Zürich"] * 20)

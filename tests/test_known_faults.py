@@ -10,8 +10,8 @@ from pytest import approx  # noqa: PT013
 from samples import cohort, noise, quick, spec_for, times, with_status
 
 import advisor
-from advisor.data.dataset import load_study
 from advisor.data.folds import make_folds
+from advisor.data.study import load_study
 from advisor.plugin import Family, Formula
 from advisor.spec.loading import load_spec
 from advisor.verdict.resampling import resample

@@ -166,3 +166,12 @@ def test_a_learning_curve_projects_a_gain_that_levels_off(task, metric):
         < double["high"]
     )
     assert "With 400 rows" in repr(run)
+
+
+def test_a_mistyped_value_cannot_run_away_with_a_prediction(trained):
+    assert abs(trained("regression").predict(cohort("regression", 1, seed=1).assign(age=6e9))["prediction"][0]) < 60
+
+
+def test_numeric_labels_come_back_as_numbers():
+    data = noise(40, 2, 0)
+    assert set(advisor.run(quick(), data).predict(data)["prediction"]) <= {0, 1}

@@ -9,6 +9,7 @@ from advisor.data.columns import Feature
 from advisor.plugin import Array, Arrays
 
 MOST_LEVELS = 64
+_REACH = 3
 _FEWEST_GAPS, _SMALLEST_GAP_SHARE = 5, 0.05
 
 
@@ -38,10 +39,13 @@ class Encoder:
         # Two-valued columns are scaled by half their range, so that a rare level is not blown up to unit variance.
         scale = np.where(two_valued(columns), (high - low) / 2, np.nanstd(columns, axis=0))
         state["scale"] = np.where(high > low, scale, np.inf)
+        # A mistyped value far beyond anything seen would otherwise carry a linear model's prediction with it.
+        state["bounds"] = np.array([low - _REACH * (high - low), high + _REACH * (high - low)])
         return cls(state)
 
     def transform(self, raw: Array) -> Array:
         columns = self._expand(raw)
+        np.clip(columns, *self.state["bounds"], out=columns)
         columns -= self.state["centre"]
         columns /= self.state["scale"]
         columns[np.isnan(columns)] = 0.0

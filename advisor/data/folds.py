@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.data.dataset import FEWEST_PATIENTS, Dataset
+from advisor.data.dataset import Dataset
 from advisor.data.structure import PART
+from advisor.data.study import FEWEST_PATIENTS
 from advisor.errors import DataError
 from advisor.plugin import Array, Task
 

@@ -45,7 +45,7 @@ def family_lines(family: Json) -> list[str]:
         )
     for size in family["sizes"]:
         settings = ", ".join(f"{name} {_span(values)}" for name, values in size["settings"].items())
-        lines.append(f"  {settings}: V = {size['capacity']:.4g}, V/(C·m) = {size['load']:.2g}, {size['status']}")
+        lines.append(f"  {settings}: V = {size['capacity']:.5g}, V/(C·m) = {size['load']:.2g}, {size['status']}")
     if family["adaptation"]:
         lines.append(f"Too large as it stands; adaptation applied: {family['adaptation']}.")
     if family["status"] == "dropped":

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from advisor.data.dataset import load_study
+from advisor.data.study import load_study
 from advisor.data.table import read_table
 from advisor.errors import InputError, listing
 from advisor.plugin import Json

@@ -100,4 +100,5 @@ def filled_formula(family: Family, reduction: Reduction, params: Json, profile: 
         return family.capacity.filled(params, profile)
     reducer, reducer_params = reduction
     inner = family.capacity.filled(params, reducer.effect(reducer_params, profile))
-    return reducer.capacity.filled({**reducer_params, "V": f"({inner})"}, profile)
+    unchanged = reducer.capacity.expression == "V"
+    return inner if unchanged else reducer.capacity.filled({**reducer_params, "V": f"({inner})"}, profile)

@@ -9,6 +9,7 @@ from advisor.fitting.jobs import Workload
 from advisor.plugin import Json
 from advisor.screening.candidates import Candidate
 from advisor.screening.pareto import undominated
+from advisor.screening.record import screen_record
 from advisor.screening.screen import Screen
 from advisor.search.search import Search
 from advisor.verdict.verdict import Choice, Verdict
@@ -76,7 +77,7 @@ def outcome_record(
         **({"per_patient": {key: verdict.pooling[key] for key in ("rule", "estimate")}} if verdict.pooling else {}),
         **({"adapted": chosen(adapted.recommended) | adapted.statistics} if adapted else {}),
         "front": [candidate.record() | scored[candidate] for candidate in front],
-        "screen": screen.record(),
+        "screen": screen_record(screen),
         "candidates": candidates,
     }
 

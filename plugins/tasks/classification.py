@@ -50,7 +50,7 @@ def _balanced_accuracy(task: "Classification", y: Array, p: Array, decision: Jso
 
 
 def _as_values(labels: list[str]) -> Array:
-    """Labels that spell whole numbers or truth values are given back as such, so that they compare equal to the data."""
+    """Labels that spell whole numbers or truth values are returned as such, and so compare equal to the data."""
     if set(labels) == {"False", "True"}:
         return np.array(labels) == "True"
     return np.array(labels, dtype=int if all(re.fullmatch(r"0|-?[1-9]\d{0,15}", each) for each in labels) else object)
