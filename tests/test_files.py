@@ -58,7 +58,7 @@ def test_a_file_as_saved_reads_like_the_clean_one(tmp_path, saved):
         (TEXT + "Total,2400,40,160,,ill,\n", "row 41: 'Total' looks like a row of totals"),
         (CLEAN.assign(age=CLEAN["age"].astype(str) + " y").to_csv(), "Column 'age', row 1: .* no unit"),
         (TEXT.replace("well", "ill"), "one class only"),
-        ("x;y\n" + "".join(f"{n + 1},250;{n % 2}\n" for n in range(20)), "set `decimal:`"),
+        ("x;y\n" + "".join(f"{n % 7 + 1},250;{n % 2}\n" for n in range(20)), "set `decimal:`"),
     ],
     ids=range(11),
 )
@@ -68,7 +68,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, content, messag
 
 
 def test_an_ambiguous_decimal_mark_can_be_stated(tmp_path):
-    content = "x;y\n" + "".join(f"{n + 1},250;{n % 2}\n" for n in range(20))
+    content = "x;y\n" + "".join(f"{n % 7 + 1},250;{n % 2}\n" for n in range(20))
     assert read(tmp_path, content, decimal=",").blocks["table"][0, 0] == 1.25
 
 
@@ -82,7 +82,11 @@ def test_codes_and_labels_survive(tmp_path):
 
 def test_identifiers_and_dates_are_not_features():
     dates = pd.date_range("2020-01-01", periods=60)
-    frame = noise(60, 2, 0).sort_values("y").assign(n=np.arange(60), name=[f"N{n}" for n in range(60)], seen=dates)
+    frame = (
+        noise(60, 2, 0)
+        .sort_values("y")
+        .assign(n=np.arange(60), name=[f"N{n}" for n in range(60)], seen=dates, ward=np.arange(60) * 7)
+    )
     result = advisor.check(quick(), frame.assign(died=dates.strftime("%d.%m.%Y")))
     assert [column["name"] for column in result["columns"] if column["role"] == "feature"] == ["x0", "x1"]
     assert "'n' (an identifier)" in result["warnings"][0]

@@ -16,7 +16,12 @@ _DATE = re.compile(
     rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}"
     rf"|{_MONTH} \d\d?,? \d{{4}})([ t]\d\d?:\d\d.*)?"
 )
-_IDENTIFIER_NAME = re.compile(r"(.*[\W_])?(id|mrn|index|rownames|no|nr|number)|unnamed: \d+|record|case", re.IGNORECASE)
+PATIENT_NAME = re.compile(
+    r"(patient|subject|participant|person|pat|subj)[\W_]?(id|no|nr|number|code)?|pid|mrn|id", re.I
+)
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|mrn|index|rownames|no|nr|number)|unnamed: \d+|record|case)|.*[a-z]I[Dd]"
+)
 _WITH_UNIT = re.compile(r"-?[$€£¥]\s*-?[\d.,]+|-?[\d.,]+\s*[^\d\s.,]+")
 _FEWEST_ROWS_TO_JUDGE = 20
 
@@ -93,8 +98,9 @@ def reason_to_leave_out(cells: Cells) -> str | None:
         return None
     if len(np.unique(numbers)) < len(numbers):
         return None
-    counts_rows = np.ptp(numbers) == len(numbers) - 1
-    return "an identifier" if counts_rows or _IDENTIFIER_NAME.fullmatch(cells.name) else None
+    counts_rows = np.ptp(numbers) == len(numbers) - 1 or (np.diff(numbers) > 0).all()
+    named_so = _IDENTIFIER_NAME.fullmatch(cells.name) or PATIENT_NAME.fullmatch(cells.name)
+    return "an identifier" if counts_rows or named_so else None
 
 
 def encode_features(features: Sequence[Feature], table: Table) -> tuple[Array, list[str]]:

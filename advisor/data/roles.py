@@ -1,9 +1,8 @@
 """Which column plays which part, as the spec says or, where it is silent, as is safe."""
 
-import re
 from dataclasses import dataclass
 
-from advisor.data.columns import Feature, infer_feature, reason_to_leave_out
+from advisor.data.columns import PATIENT_NAME, Feature, infer_feature, reason_to_leave_out
 from advisor.data.structure import Structure
 from advisor.data.table import Table
 from advisor.errors import DataError, SpecError, listing, suggestion
@@ -11,9 +10,6 @@ from advisor.plugin import Cells, Json, Measurement, Task
 from advisor.registry import installed
 from advisor.spec.model import Spec
 
-_PATIENT_NAME = re.compile(
-    r"(patient|subject|participant|person|pat|subj)[\W_]?(id|no|nr|number|code)?|pid|mrn|id", re.I
-)
 _FEWEST_PATIENTS_TO_JUDGE = 8
 
 
@@ -132,7 +128,7 @@ def _blocks(spec: Spec) -> list[str]:
 
 
 def _repeats_patients(cells: Cells, is_id: bool, role_of: dict[str, str]) -> bool:
-    if not is_id and (role_of.get(cells.name, "ignore") != "ignore" or not _PATIENT_NAME.fullmatch(cells.name)):
+    if not is_id and (role_of.get(cells.name, "ignore") != "ignore" or not PATIENT_NAME.fullmatch(cells.name)):
         return False
     keys = cells.keys()
     keys = keys[keys != ""]

@@ -4,8 +4,8 @@ import math
 import time
 from dataclasses import dataclass
 
-_GRACE = 0.8
-"""How far past the budget the final fit may run; the promise is 10% or 2 s."""
+# The promise is 10% or 2 s. This much of it goes to finishing a first candidate, and to the final fit.
+_FIRST_GRACE, _FINAL_GRACE = 0.5, 1.1
 
 
 @dataclass
@@ -13,19 +13,23 @@ class Budget:
     end: float = math.inf
     """On the clock of `time.monotonic`."""
     verdict_seconds: float = 0.0
+    """Predicted, for the whole bootstrap."""
     refit_seconds: float = 0.0
     """What refitting everything validated so far would take."""
 
     def __post_init__(self) -> None:
         self._length = self.end - time.monotonic()
+        self._for_verdict = min(self.verdict_seconds, max(0.3 * self._length, 1.0))
+
+    @property
+    def verdict_share(self) -> float:
+        """How much of the bootstrap there is time for."""
+        return self._for_verdict / self.verdict_seconds
 
     def for_search(self) -> float:
         """Seconds left for validation. The first candidate may use the reserve too, or there would be no result."""
-        reserve = self.verdict_seconds + min(self.refit_seconds, 0.3 * self._length) if self.refit_seconds else 0.0
-        return self.end - reserve - time.monotonic()
+        reserve = self._for_verdict + min(self.refit_seconds, 0.3 * self._length)
+        return self.end - (reserve if self.refit_seconds else -_FIRST_GRACE) - time.monotonic()
 
     def for_refit(self) -> float:
-        return self.end + _GRACE - self.verdict_seconds / 2 - time.monotonic()
-
-    def is_spent(self) -> bool:
-        return time.monotonic() > self.end
+        return self.end + _FINAL_GRACE - self._for_verdict / 2 - time.monotonic()

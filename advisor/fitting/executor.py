@@ -7,6 +7,7 @@ import sys
 import threading
 import warnings
 from concurrent.futures import Future
+from functools import partial
 from multiprocessing.connection import wait
 from typing import Protocol
 
@@ -47,9 +48,15 @@ class LocalExecutor:
         # Pebble looks for timeouts and shutdown at this interval; its default would add 0.2 s to every run.
         pebble.CONSTS.sleep_unit = 0.02
         context = multiprocessing.get_context(_start_method())
-        self._pool = pebble.ProcessPool(workers, initializer=_start_worker, initargs=(workload,), context=context)
+        self._new_pool = partial(
+            pebble.ProcessPool, workers, initializer=_start_worker, initargs=(workload,), context=context
+        )
+        self._pool = self._new_pool()
 
     def submit(self, job: AnyJob, timeout: float) -> Future[Arrays]:
+        if not self._pool.active:  # a worker that dies between jobs takes the pool with it
+            self.close()
+            self._pool = self._new_pool()
         return self._pool.schedule(_work, (job,), timeout=timeout)
 
     def close(self) -> None:

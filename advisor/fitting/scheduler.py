@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -74,7 +74,7 @@ class Scheduler:
                 owner, job, rationed = running.pop(future)
                 try:
                     result = future.result()
-                except (FitError, ProcessExpired, TimeoutError) as error:
+                except (FitError, ProcessExpired, BrokenExecutor, TimeoutError) as error:
                     owner.stops[job.split] = self._stop(error, owner, job, rationed)
                     continue
                 if self.store:

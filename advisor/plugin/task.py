@@ -158,7 +158,7 @@ class Task(ABC):
         return []
 
     def check_scorable(self, y: Array) -> list[str]:
-        """Raise if a new cohort cannot be scored as the spec asked; return notes on what it will lack."""
+        """Notes on what cannot be scored in a new cohort."""
         return []
 
     @abstractmethod

@@ -57,7 +57,7 @@ def outcome_record(
             candidates.append({"family": screened.family.name, **unknown})
     ranked = sorted(scored, key=lambda candidate: candidate.load)
     front = [ranked[at] for at in undominated([(scored[c]["loss"], c.load, c.cost) for c in ranked])]
-    cut = any(stop.by_budget for stop in stopped.values())
+    cut = verdict.hurried or any(stop.by_budget for stop in stopped.values())
     return {
         "outcome": dataset.name,
         "metric": verdict.metric,

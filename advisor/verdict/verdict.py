@@ -20,7 +20,7 @@ from advisor.verdict.refit import refit
 from advisor.verdict.resampling import MOST_UNITS, resample
 from advisor.verdict.selection import Contenders, Selector
 
-_FINAL_BAGS, _BAGS_A_RESAMPLE = 60, 5
+_FINAL_BAGS, _BAGS_A_RESAMPLE, _FEWEST_RESAMPLES = 60, 5, 40
 # A limit on memory, in products of two candidates' residuals.
 _MOST_PRODUCTS = 40_000_000
 
@@ -45,6 +45,8 @@ class Verdict:
     """How a patient's files make one prediction, with its estimate; empty if they do not."""
     fitted: dict[Candidate, Arrays]
     stopped: dict[Candidate, Stop]
+    hurried: bool
+    """Whether the budget left time for only part of the bootstrap."""
 
 
 def reach_verdict(
@@ -54,7 +56,8 @@ def reach_verdict(
     dataset, task, repeats = workload.dataset, workload.dataset.task, workload.folds.repeats
     y, groups = np.tile(dataset.y, repeats), np.tile(dataset.groups, repeats)
     units = int(np.clip(_MOST_PRODUCTS / (1 + len(found.validated) ** 2), 40, MOST_UNITS))
-    resamples = resample(groups, task.essentials(y).values(), screen.effort.resamples, workload.seed, units)
+    count = max(_FEWEST_RESAMPLES, int(screen.effort.resamples * budget.verdict_share))
+    resamples = resample(groups, task.essentials(y).values(), count, workload.seed, units)
 
     @lru_cache(maxsize=1)
     def selector_over(among: tuple[Validated, ...]) -> Selector:
@@ -109,6 +112,7 @@ def reach_verdict(
         correction.per_patient(task.metrics[name], groups, blends, blended) if dataset.layouts and task.blends else {},
         final.fitted,
         final.stopped,
+        count < screen.effort.resamples,
     )
 
 
