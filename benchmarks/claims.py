@@ -124,7 +124,10 @@ def screen(setting: Setting) -> str:
         "no screen": setting.variant("no-screen", screen=False),
         "no screen, 90 trials": setting.variant("no-screen-90", 1, screen=False, trials=90),
     }
-    return _versus(setting.variant("default"), others)
+    few = setting.variant("6-trials", trials=6), setting.variant("no-screen-6", screen=False, trials=6)
+    return (
+        f"{_versus(setting.variant('default'), others)}\n\n{_versus(few[0], {'no screen, both with 6 trials': few[1]})}"
+    )
 
 
 def discards(setting: Setting) -> str:
