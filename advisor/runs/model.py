@@ -193,5 +193,6 @@ class Model:
         outcome = self.outcomes[0]
         assert isinstance(outcome.task, Measurement)
         output = outcome.members(choice)[0][0].output(outcome.task, blocks)
-        named = {outcome.task.group: cells for cells in [table.find(self.structure.group or "")] if cells}
+        patients = table.find(self.structure.group or "")
+        named = {outcome.task.group: patients} if patients else {}
         return outcome.task.deliver(output, blocks, table.columns | named, folder)
