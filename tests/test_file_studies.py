@@ -52,8 +52,8 @@ def test_slices_are_judged_with_their_neighbours_and_pooled_by_patient(tmp_path)
 
 def test_the_screen_sizes_networks_before_anything_trains():
     result = advisor.screen(SPECS / "stroke.yaml")
-    sizes = {size["capacity"]: size["status"] for family in result["families"] for size in family["sizes"]}
-    assert (sizes[24 * 9], sizes[768 * 27]) == ("kept", "removed by band")
+    sizes = {(size["capacity"], size["status"]) for family in result["families"] for size in family["sizes"]}
+    assert {(24 * 9, "kept"), (768 * 27, "removed by band")} <= sizes
     assert result["sample"]["design_effect"] == 3.5
     assert result["expected_seconds"] > 10
 
