@@ -1,5 +1,6 @@
 """The command line. It imports the rest only once a command runs, so that `--help` is instant."""
 
+import gc
 import json
 import os
 import sys
@@ -211,4 +212,9 @@ def list_plugins(as_json: AsJson = False) -> None:
 def main() -> None:
     # Parallelism comes from worker processes; thread pools would only cost start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    app(prog_name="advisor")
+    # Imports make many objects and little garbage, and the default threshold would scan them again and again.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="advisor")
+    finally:
+        gc.freeze()  # spares the scans at exit too
