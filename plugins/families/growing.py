@@ -186,9 +186,12 @@ def add_trees(
     for first in range(0, out.shape[1], len(at)):
         count, offset = np.uint64(min(len(at), out.shape[1] - first)), np.uint64(first)
         for root in roots:
+            # Every row meets the same root, so that step reads one column straight through.
+            moving = nodes[root, 0] >= 0 and nodes[root, 2] >= node_size
+            column, cut = columns[max(nodes[root, 0], 0), first:], thresholds[root] if moving else np.inf
+            left = nodes[root, 1] if moving else root
             for i in range(count):
-                at[i] = root
-            moving = True
+                at[i] = left + (column[i] > cut)
             while moving:
                 moving = False
                 for i in range(count):
@@ -196,8 +199,8 @@ def add_trees(
                     feature = nodes[node, 0]
                     inner = (feature >= 0) & (nodes[node, 2] >= node_size)
                     child = nodes[node, 1] + (columns[np.uint64(max(feature, 0)), offset + i] > thresholds[node])
-                    at[i] = node + inner * (child - node)
-                    moving |= inner
+                    at[i] = node = np.uint32(node + inner * (child - node))
+                    moving |= inner & (nodes[node, 0] >= 0)
             for k in range(len(out)):
                 for i in range(count):
                     out[k, offset + i] += values[at[i], k]
