@@ -93,7 +93,7 @@ def test_a_series_is_ordered_by_position_and_matches_its_nifti(read, tmp_path):
 
 def test_signals_may_differ_in_length_order_and_spelling(read, tmp_path):
     (tmp_path / "a.csv").write_text("time,left,right\n0,1,5\n1,2,6\n2,,7\n3,4,8\n4,5,9\n")
-    (tmp_path / "b.csv").write_text("Right;spare;Left\n5;0;1\n6;0;2,5\n7;0;3\n8;0;4\n")
+    (tmp_path / "b.csv").write_text("Right;spare;Left;note\n-;-;-;-\n5;0;1;ok\n6;0;2,5;\n7;0;3;\n8;0;4;\n")
     (first, second), layout = read("signal", "a.csv", "b.csv")
     assert layout == {"channels": ["left", "right"]}
     assert first.T.tolist() == [[1, 2, 3, 4, 5], [5, 6, 7, 8, 9]]

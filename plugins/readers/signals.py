@@ -15,14 +15,16 @@ _CLOCK = re.compile(
 
 def read_signal(columns: Mapping[str, Cells]) -> Item:
     channels = {name.casefold(): cells for name, cells in columns.items() if not _CLOCK.fullmatch(name)}
+    # A column with no number in it is a note, not a channel.
+    channels = {name: cells for name, cells in channels.items() if not np.isnan(cells.readable_numbers()).all()}
     if all(re.fullmatch(r"-?[\d.]+", name) for name in channels):
-        raise ValueError("its first row must name its channels")
+        raise ValueError("it needs a first row that names its channels, and numbers below")
     values = np.column_stack([cells.numbers() for cells in channels.values()]).astype(np.float32)
+    values = values[np.isfinite(values).any(axis=1).argmax() :]
     if len(values) < 4:
         raise ValueError("it has fewer than 4 samples")
-    for name, channel in zip(channels, values.T, strict=True):
-        if (gaps := np.isnan(channel)).all():
-            raise ValueError(f"its channel '{name}' is empty")
+    for channel in values.T:
+        gaps = np.isnan(channel)
         channel[gaps] = np.interp(np.flatnonzero(gaps), np.flatnonzero(~gaps), channel[~gaps])
     return Item(values, tuple(channels))
 
