@@ -1,6 +1,5 @@
 """The wall-clock limit. It is the only place where measured time can change a result."""
 
-import math
 import time
 from dataclasses import dataclass
 
@@ -10,9 +9,9 @@ _FIRST_GRACE, _FINAL_GRACE = 0.5, 1.1
 
 @dataclass
 class Budget:
-    end: float = math.inf
+    end: float
     """On the clock of `time.monotonic`."""
-    verdict_seconds: float = 0.0
+    verdict_seconds: float
     """Predicted, for the whole bootstrap."""
     refit_seconds: float = 0.0
     """What refitting everything validated so far would take."""

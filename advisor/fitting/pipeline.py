@@ -8,7 +8,7 @@ import numpy as np
 
 from advisor.data.folds import some_patients
 from advisor.data.structure import PART
-from advisor.fitting.extraction import Extracted, block_name
+from advisor.fitting.extraction import Extracted, block_name, in_row_order
 from advisor.plugin import Array, Arrays, Context, Family, Json, Reducer, Task
 from advisor.registry import installed
 from advisor.screening.candidates import Recipe
@@ -83,7 +83,7 @@ class Pipeline:
             return of_part(self.parts[0], blocks)
         members = {part: np.flatnonzero(blocks[PART] == part) for part in np.unique(blocks[PART])}
         outputs = [of_part(self.parts[part], take(blocks, rows)) for part, rows in members.items()]
-        return np.concatenate(outputs)[np.argsort(np.concatenate(list(members.values())))]
+        return in_row_order(list(members.values()), outputs)
 
     def output(self, task: Task, blocks: Arrays) -> Array:
         return self._gather(blocks, lambda bag, own: task.predict(bag.estimator, bag.link, self.inputs_of(bag, own)))

@@ -11,7 +11,7 @@ from advisor.fitting.pipeline import take
 from advisor.plugin import Array, Arrays, Json
 from advisor.runs.model import Model, OutcomeModel
 from advisor.runs.patients import seen_in_training
-from advisor.verdict.figures import all_scores, figure, nest, trials_behind
+from advisor.verdict.figures import all_scores, figure, informative_rows, nest, trials_behind
 from advisor.verdict.resampling import resample
 
 _RESAMPLES = 400
@@ -48,7 +48,7 @@ def _validate(
     counts = {"rows": len(y), "patients": int(groups.max()) + 1}
     effect = design_effect(counts, model.description["group_correlation"])
     trials = {place: count / effect for place, count in task.proportions(y, predictions, decision).items()}
-    m = min([len(y), *(2 * rows.sum() for rows in task.essentials(y).values())]) / effect
+    m = informative_rows(task, y) / effect
     trials |= {("metrics", name): trials_behind(metric, m) for name, metric in task.metrics.items()}
     figures = {
         place: figure([each[place] for each in samples], value, trials.get(place, 0)) for place, value in scores.items()

@@ -13,7 +13,7 @@ import yaml
 from safetensors import SafetensorError
 
 from advisor.data.table import Table, TableSource, read_table
-from advisor.display.advice import run_advice
+from advisor.display.advice import outcomes_of, run_advice
 from advisor.display.report import report_html
 from advisor.errors import InputError
 from advisor.fitting.saving import from_bytes, to_bytes
@@ -82,7 +82,7 @@ class Run:
 
     def validate(self, data: TableSource, model: str = "recommended", decimal: str | None = None) -> Json:
         """Scores with intervals, and a certificate, on patients that the model has not seen."""
-        trained = self.result.get("outcomes", [self.result])
+        trained = outcomes_of(self.result)
         records = validate_model(self.model, self._patients, self._read(data, decimal), model, trained)
         return combined(records, task=self.result["task"])
 

@@ -37,6 +37,10 @@ class Recipe:
     def key(self) -> str:
         return json.dumps(self.record(), sort_keys=True)
 
+    @property
+    def reducer_names(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.reducers)
+
     def without(self, name: str | None) -> "Recipe":
         return replace(self, params={key: value for key, value in self.params.items() if key != name})
 

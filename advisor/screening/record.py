@@ -46,7 +46,7 @@ def _expected_seconds(screen: Screen) -> float:
     for screened in screen.families:
         behind: dict[tuple[str, ...], list[Candidate]] = {}
         for candidate in screened.survivors:
-            behind.setdefault(tuple(name for name, _ in candidate.recipe.reducers), []).append(candidate)
+            behind.setdefault(candidate.recipe.reducer_names, []).append(candidate)
             once |= {repr(step): step for step in candidate.recipe.reducers}
         for position, options in enumerate(behind.values()):
             starts = screened.family.starts[:1] if position else screened.family.starts

@@ -79,7 +79,7 @@ class Region:
         """One for each of each family's declared starts, and one behind each start of each reducer."""
         found = []
         for name, family in self.families.items():
-            for position, reducers in enumerate(dict.fromkeys(map(_reducer_names, self._open[name]))):
+            for position, reducers in enumerate(dict.fromkeys(c.recipe.reducer_names for c in self._open[name])):
                 for preferred in family.starts[:1] if position else family.starts:
                     line = self._line(best_guess(self._behind(name, reducers), dict(preferred)))
                     steep = cost_of(line) > 2 * _COST_REACH * min(candidate.cost for candidate in line)
@@ -111,7 +111,7 @@ class Region:
         return self._take(min(self._open[point.family], key=distance)) if self._open[point.family] else None
 
     def _behind(self, family: str, reducers: tuple[str, ...]) -> list[Candidate]:
-        return [candidate for candidate in self._open[family] if _reducer_names(candidate) == reducers]
+        return [candidate for candidate in self._open[family] if candidate.recipe.reducer_names == reducers]
 
     def _line(self, centre: Candidate) -> Trial:
         """The untried settings on a candidate's path, nearest first."""
@@ -138,10 +138,6 @@ def _behind_preferred(options: list[Candidate], preferred: Json) -> list[Candida
         value = {"first": settings[0][name], "last": settings[-1][name]}.get(wanted, wanted)
         settings = [each for each in settings if each[name] == value] or settings
     return [each for each in options if each.recipe.reducers[0][1] == settings[len(settings) // 2]]
-
-
-def _reducer_names(candidate: Candidate) -> tuple[str, ...]:
-    return tuple(name for name, _ in candidate.recipe.reducers)
 
 
 def cost_of(trial: Trial) -> float:

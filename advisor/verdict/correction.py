@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from advisor.plugin import Array, Json, Metric, Task
-from advisor.verdict.figures import Place, all_scores, figure, trials_behind
+from advisor.verdict.figures import Place, all_scores, figure, informative_rows, trials_behind
 from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples
 
@@ -56,7 +56,7 @@ class Correction:
             absent = np.flatnonzero(counts[units] == 0)
             predictions = pooled(self.task, rule, self.blended(weights), [patients[each] for each in absent])
             scores.append(metric.score(self.task, y[absent], predictions, decision))
-        m = min([len(y), *(2 * rows.sum() for rows in self.task.essentials(y).values())])
+        m = informative_rows(self.task, y)
         return {"rule": rule, "decision": decision, "estimate": figure(scores, None, trials_behind(metric, m))}
 
     def details(self, chosen: Array, final: Array, decision: Json) -> dict[Place, Json]:

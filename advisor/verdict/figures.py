@@ -44,6 +44,11 @@ def figure(samples: Sequence[float] | Array, value: float | None = None, trials:
     return {"value": float(value), "low": float(low), "high": float(high)}
 
 
+def informative_rows(task: Task, y: Array) -> float:
+    """The rows, or twice those of the scarcest essential kind; unlike the screen's m, it allows a kind to be absent."""
+    return float(min([len(y), *(2 * rows.sum() for rows in task.essentials(y).values())]))
+
+
 def trials_behind(metric: Metric, m: float) -> float:
     """A rank statistic of m effective rows is taken to be no more precise than a proportion of 2m."""
     return 2 * m if metric.counted else 0
