@@ -1,12 +1,16 @@
 """Which model can a small clinical sample support, and how good is it really?"""
 
+import re
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from advisor.api import check, init, load, plugins, run, screen
+    from advisor.api import check, init, load, plugins, refit, run, screen
+    from advisor.authoring.api import check_plugin, new_plugin, trust_plugin
     from advisor.errors import AdvisorError, DataError, InputError, SpecError
     from advisor.estimators import AdvisorClassifier, AdvisorRegressor, AdvisorSurvival
+    from advisor.foreign import explain
+    from advisor.nightly.api import promote, rollback, triage
     from advisor.runs.run import Run
 
 __all__ = [
@@ -19,17 +23,33 @@ __all__ = [
     "Run",
     "SpecError",
     "check",
+    "check_plugin",
+    "explain",
     "init",
     "load",
+    "new_plugin",
     "plugins",
+    "promote",
+    "refit",
+    "rollback",
     "run",
     "screen",
+    "triage",
+    "trust_plugin",
 ]
+_HOMES = {
+    "errors": r".*Error",
+    "estimators": r"Advisor.*",
+    "authoring.api": r".*_plugin",
+    "nightly.api": r"triage|promote|rollback",
+    "foreign": r"explain",
+    "api": r".*",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Loading on first use keeps `advisor --help` instant.
     if name not in __all__:
         raise AttributeError(f"module 'advisor' has no attribute {name!r}")
-    home = "errors" if name.endswith("Error") else "estimators" if name.startswith("Advisor") else "api"
+    home = next(module for module, names in _HOMES.items() if re.fullmatch(names, name))
     return getattr(import_module(f"advisor.{home}"), name)

@@ -3,34 +3,28 @@
 import math
 import os
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from advisor.data.study import load_study
 from advisor.data.table import TableSource
+from advisor.display.pages import Result
 from advisor.display.template import spec_template
-from advisor.errors import InputError
-from advisor.fitting.executor import available_cores
-from advisor.fitting.store import FitStore
 from advisor.plugin import API_VERSION, Json
 from advisor.registry import installed
+from advisor.runs.launching import setting_of, store_beside, workers_for
 from advisor.runs.run import Run, combined
 from advisor.runs.training import Training, prepare
-from advisor.runs.writing import check_destination
+from advisor.runs.writing import check_destination, replace_files
 from advisor.screening.record import candidate_records, screen_record
 from advisor.screening.screen import Screen, screen_dataset, screen_plan
 from advisor.search.search import Progress
 from advisor.spec.loading import SpecSource, load_spec
 from advisor.spec.model import Spec
 
-__all__ = ["Run", "check", "init", "load", "plugins", "run", "screen"]
+__all__ = ["Run", "check", "init", "load", "plugins", "refit", "run", "screen"]
 
 Folder = str | os.PathLike[str]
-_MOST_DEFAULT_JOBS = 8
 
 
 def _with_data(spec: SpecSource, data: TableSource, **overrides: Any) -> tuple[Spec, TableSource]:
@@ -41,13 +35,15 @@ def _with_data(spec: SpecSource, data: TableSource, **overrides: Any) -> tuple[S
 
 def init(data: Folder, folder: Folder = ".", task: str | None = None, **outcome: Any) -> str:
     """The text of a commented spec, to be saved in `folder`. Name the outcome as `target=`, or `time=` and `event=`."""
-    return spec_template(str(data), Path(folder), task, {key: value for key, value in outcome.items() if value})
+    given = {key: value for key, value in outcome.items() if value}
+    reading: Json = {key: given.pop(key) for key in ("decimal", "sheet", "encoding") if key in given}
+    return spec_template(str(data), Path(folder), task, given, reading)
 
 
 def check(spec: SpecSource, data: TableSource = None) -> Json:
     """Each column's role and type. Raises whatever `run` would raise before training."""
     loaded, frame = _with_data(spec, data)
-    with loaded.blaming_lines():
+    with setting_of(loaded):
         if frame is None and loaded.data is None and loaded.expected.rows:
             plan = screen_plan(loaded)
             return combined(
@@ -56,7 +52,8 @@ def check(spec: SpecSource, data: TableSource = None) -> Json:
         study = load_study(loaded, frame)
         records = []
         for dataset in study.datasets:
-            screened, folds = prepare(loaded, dataset)
+            planned = prepare(loaded, study, dataset)
+            screened, folds = planned.screen, planned.folds
             notes = [*study.roles.warnings, *dataset.warnings, *(folds.warnings if folds else ()), *screened.warnings]
             records.append(
                 {
@@ -69,7 +66,7 @@ def check(spec: SpecSource, data: TableSource = None) -> Json:
     return combined(records, task=loaded.task, columns=study.roles.columns)
 
 
-def screen(spec: SpecSource, data: TableSource = None) -> Json:
+def screen(spec: SpecSource, data: TableSource = None) -> Result:
     """What the sample can afford. Without data it plans from the spec's `expected:` sizes."""
 
     def record(screened: Screen, outcome: str | None, notes: list[str]) -> Json:
@@ -77,16 +74,16 @@ def screen(spec: SpecSource, data: TableSource = None) -> Json:
         return {"outcome": outcome, **screen_record(screened), **listed}
 
     loaded, frame = _with_data(spec, data)
-    with loaded.blaming_lines():
+    with setting_of(loaded):
         planned = loaded.data is None or (loaded.expected.rows and not _exists(loaded.data))
         if frame is None and planned:
-            return combined([record(screen_plan(loaded), None, [])], planned=True, synthetic=False)
+            return Result("screen", combined([record(screen_plan(loaded), None, [])], planned=True, synthetic=False))
         study = load_study(loaded, frame)
         records = [
             record(screen_dataset(loaded, dataset), dataset.name, [*study.roles.warnings, *dataset.warnings])
             for dataset in study.datasets
         ]
-    return combined(records, planned=False, synthetic=study.table.synthetic)
+    return Result("screen", combined(records, planned=False, synthetic=study.table.synthetic))
 
 
 def _exists(data: str) -> bool:
@@ -100,6 +97,7 @@ def run(
     out: Folder | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
     budget: str | float | None = None,
     screen: bool | None = None,
     learning_curve: bool | None = None,
@@ -112,41 +110,25 @@ def run(
     """
     started = started or time.monotonic()
     loaded, frame = _with_data(spec, data, budget=budget, screen=screen, learning_curve=learning_curve)
-    if jobs is not None and jobs < 1:
-        raise InputError(f"The number of jobs must be 1 or more, not {jobs}.")
-    if out is not None:
-        check_destination(Path(out), overwrite)
-    # Sums differ in their last bits with the number of threads, and a result must not.
-    with loaded.blaming_lines(), threadpool_limits(1):
+    folder = None if out is None else Path(out)
+    if folder:
+        check_destination(folder, overwrite)
+    with setting_of(loaded, training=True) as chosen, workers_for(jobs, scheduler) as workers:
         study = load_study(loaded, frame)
-        with _fit_store(out) as store:
-            workers = jobs or min(available_cores(), _MOST_DEFAULT_JOBS)
-            finished = Training(loaded, study, workers, store, progress).run(started + (loaded.budget or math.inf))
-            if out is not None:
-                finished.save(out, overwrite)
+        with store_beside(folder) as store:
+            finished = Training(loaded, study, chosen, workers, store, progress).run(
+                started + (loaded.budget or math.inf)
+            )
+            if folder:
+                finished.save(folder, overwrite)
     return finished
 
 
-@contextmanager
-def _fit_store(out: Folder | None) -> Iterator[FitStore | None]:
-    """Finished fits wait beside the run folder until it is written."""
-    if out is None:
-        yield None
-        return
-    folder = Path(out).resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    path = folder.with_name(f".{folder.name}.fits")
-    worth_keeping = True
-    try:
-        with closing(FitStore(path)) as store:
-            try:
-                yield store
-                worth_keeping = False
-            finally:
-                worth_keeping = worth_keeping and not store.is_empty()
-    finally:
-        if not worth_keeping:
-            path.unlink(missing_ok=True)
+def refit(folder: Folder, data: TableSource = None) -> Run:
+    """Fit a stored run's model again with the installed libraries, and put it in the folder. The result stays as it is."""
+    again = Run.open(folder).refit(data)
+    replace_files({Path(folder, name): content for name, content in again.model_files().items()})
+    return again
 
 
 def load(folder: Folder) -> Run:

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from advisor import api
-from advisor.data.study import FEWEST_ROWS
+from advisor.data.limits import FEWEST_ROWS
 from advisor.plugin import Array, Json
 
 _TARGET, _TIME, _EVENT, _GROUP = "(target)", "(time)", "(event)", "(group)"
@@ -66,7 +66,7 @@ class _Advisor(BaseEstimator):  # type: ignore[misc]
             "seed": int(seed),
         }
         if not hasattr(self, "feature_names_in_"):
-            keys["features"] = list(frame)  # an array has no names to tell an identifier by
+            keys["features"] = keys["trusted"] = list(frame)  # an array has no names for a user to check
         if groups is not None:
             outcome, keys["group"] = outcome | {_GROUP: np.asarray(groups)}, _GROUP
         jobs = None if self.n_jobs is not None and self.n_jobs < 0 else self.n_jobs or 1

@@ -1,6 +1,8 @@
 """Finds plugins. One that is broken, or that reuses a name, is reported and stops nothing else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -11,7 +13,7 @@ import pluggy
 from advisor.errors import SpecError, suggestion
 from advisor.plugin import API_VERSION, Example, Explainer, Family, Json, Reader, Reducer, Task, hooks
 
-DISTRIBUTION = "pac-advisor"
+DISTRIBUTION, LOCAL_MODULE = "pac-advisor", "advisor_local_"
 _KINDS: dict[str, tuple[str, type]] = {
     "task": ("advisor_tasks", type(Task)),
     "family": ("advisor_families", Family),
@@ -29,6 +31,10 @@ class Entry:
     package: str
     version: str
     module: str
+
+    @property
+    def local(self) -> bool:
+        return self.module.startswith(LOCAL_MODULE)
 
     @property
     def tasks(self) -> list[str]:
@@ -99,12 +105,31 @@ def _declarations(plugin: Any) -> list[tuple[str, Any]]:
             for component in components:
                 if not isinstance(component, expected):
                     raise TypeError(f"{hook} returned {component!r}, which is not a {kind}")
+                if (name := component.name) != name.lower() and kind != "example":  # type: ignore[attr-defined]
+                    raise ValueError(f"the {kind} name '{name}' must be in lower case, as a spec's names are")
                 declared.append((kind, component))
     return declared
 
 
-@cache
+_in_use: ContextVar[Registry | None] = ContextVar("registry", default=None)
+
+
 def installed() -> Registry:
+    """The plugins in use: those installed, unless a spec adds or pins some."""
+    return _in_use.get() or from_entry_points()
+
+
+@contextmanager
+def using(registry: Registry) -> Iterator[None]:
+    token = _in_use.set(registry)
+    try:
+        yield
+    finally:
+        _in_use.reset(token)
+
+
+@cache
+def from_entry_points() -> Registry:
     """Every installed plugin, built-ins first so that they keep their names."""
     registry = Registry()
     points = [(point.dist.name, point.dist.version, point) for point in entry_points(group="advisor") if point.dist]

@@ -20,6 +20,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
     arguments = parser.parse_args()
     setting = Setting(arguments.work.resolve(), arguments.data)
+    setting.work.mkdir(parents=True, exist_ok=True)
     for part in claims if "all" in arguments.parts else arguments.parts:
         text = calibrate(setting.work, 2) if part == "calibrate" else claims[part](setting)
         print(f"## {part}\n\n{text}\n", flush=True)

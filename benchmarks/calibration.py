@@ -1,23 +1,14 @@
 """Choices made on the calibration tables: each formula's constant C, and the default engine."""
 
 import json
-import math
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from advisor.screening.pac import implied_constant
 from benchmarks import runs, tables
 from benchmarks.summaries import paired
-
-
-def _robust_centre(ratios: pd.Series) -> float:
-    """The mode of ratios on a log scale. Gaps near zero are sampling noise, and would drag a mean or a median."""
-    logs = np.log(ratios.to_numpy())
-    centre = np.median(logs)
-    for _ in range(50):
-        centre = np.average(logs, weights=np.exp(-(((logs - centre) / 0.6) ** 2) / 2))
-    return float(np.exp(centre))
 
 
 def gaps(measured: pd.DataFrame) -> pd.DataFrame:
@@ -37,8 +28,7 @@ def calibrate(work: Path, count: int) -> str:
     }
     seen = gaps(pd.concat(by_engine.values()))
     seen = seen[seen.gap > 0]
-    implied = (seen.capacity + math.log(20)) / (seen.m * seen.gap)
-    fitted = implied.groupby([seen.family, seen.task]).agg(_robust_centre)
+    fitted = seen.groupby(["family", "task"]).apply(lambda own: implied_constant(own.capacity, own.m, own.gap))
     constants = {family: own.droplevel(0).round(2).to_dict() for family, own in fitted.groupby(level=0)}
     CONSTANTS_FILE.write_text(json.dumps(json.loads(CONSTANTS_FILE.read_text()) | constants, indent=1) + "\n")
     chance = by_engine.pop("random")

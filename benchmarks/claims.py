@@ -7,7 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks import files, peers, runs, speed, synthetic, tables, volumes
+from benchmarks import (
+    commands,
+    explanations,
+    features,
+    files,
+    hard_cases,
+    nights,
+    peers,
+    runs,
+    speed,
+    synthetic,
+    tables,
+    volumes,
+)
 from benchmarks.calibration import gaps
 from benchmarks.harness import compute_all
 from benchmarks.picture import score_against_time
@@ -199,6 +212,74 @@ def timings(setting: Setting) -> str:
     return markdown(speed.measure(setting.work, setting.data), 2)
 
 
+def texture(setting: Setting) -> str:
+    return features.texture()
+
+
+def liver(setting: Setting) -> str:
+    return features.liver(setting.work, setting.data) if setting.data else "Needs --data."
+
+
+def criteria(setting: Setting) -> str:
+    return features.criteria(setting.work, setting.data) if setting.data else "Needs --data."
+
+
+def restarts(setting: Setting) -> str:
+    return features.restarts(setting.work, setting.data) if setting.data else "Needs --data."
+
+
+def rankings(setting: Setting) -> str:
+    return features.rankings(setting.work)
+
+
+def survlime(setting: Setting) -> str:
+    return explanations.survlime(setting.work)
+
+
+def survlimepy(setting: Setting) -> str:
+    return explanations.against_survlimepy(setting.work)
+
+
+def counterfactuals(setting: Setting) -> str:
+    return explanations.counterfactuals()
+
+
+def score_cam(setting: Setting) -> str:
+    return explanations.score_cam(setting.work)
+
+
+def reports(setting: Setting) -> str:
+    return explanations.reports(setting.work)
+
+
+def fifty_specs(setting: Setting) -> str:
+    return nights.fifty_specs()
+
+
+def alarms(setting: Setting) -> str:
+    return nights.alarms(setting.work)
+
+
+def kills(setting: Setting) -> str:
+    return nights.kills()
+
+
+def cluster(setting: Setting) -> str:
+    return nights.cluster()
+
+
+def every_command(setting: Setting) -> str:
+    return commands.measure(setting.work)
+
+
+def traps(setting: Setting) -> str:
+    return hard_cases.traps(setting.draws(1) + tables.draws(tables.CALIBRATION, 1, setting.work))
+
+
+def competing(setting: Setting) -> str:
+    return hard_cases.competing_events()
+
+
 CLAIMS = (
     recorded_peers,
     against_peers,
@@ -214,4 +295,21 @@ CLAIMS = (
     network_sizes,
     volumetry,
     timings,
+    texture,
+    liver,
+    criteria,
+    restarts,
+    rankings,
+    survlime,
+    survlimepy,
+    counterfactuals,
+    score_cam,
+    reports,
+    fifty_specs,
+    alarms,
+    kills,
+    cluster,
+    every_command,
+    traps,
+    competing,
 )

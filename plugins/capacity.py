@@ -16,7 +16,7 @@ def _stump(params: Params, profile: Profile) -> int:
     return next(v for v in count(1) if math.comb(v + 1, (v + 1) // 2) > 2 * profile.d)
 
 
-def _weights(params: Params, profile: Profile) -> int:
+def network_weights(params: Params, profile: Profile) -> int:
     return int((profile.d + 1) * params["hidden"] + (params["hidden"] + 1) * profile.outputs)
 
 
@@ -29,12 +29,12 @@ VOTE = Formula("models * (v + 1) * (3 * ln(models * (v + 1)) + 2)", "bound")
 NEIGHBOURS = Formula("n / k", "df")
 MARGIN = Formula("min(ceil(radius**2 / margin**2), d) + 1", "bound")
 POLYNOMIAL = Formula("comb(d + degree, degree)", "vc")
-RELU_NETWORK = Formula("W * 2 * log2(W)", "bound", {"W": _weights})
+RELU_NETWORK = Formula("W * 2 * log2(W)", "bound", {"W": network_weights})
 """One hidden layer of `hidden` units, in the order that Bartlett et al. (2019) prove."""
 RELU_NETWORK_EXPLICIT = Formula(
     "2 + ((d + 1) * hidden + W) * log2(4 * e * R * log2(2 * e * R))",
     "bound",
-    {"W": _weights, "R": lambda params, profile: params["hidden"] + 2 * profile.outputs},
+    {"W": network_weights, "R": lambda params, profile: params["hidden"] + 2 * profile.outputs},
 )
 
 # Shovkoplias (2023): modelling assumptions, comparable only within one formula.

@@ -10,11 +10,22 @@ from advisor.plugin import Array
 OUTCOME = np.dtype([("event", bool), ("time", float)])
 
 
-def outcome(event: Array, time: Array) -> Array:
-    """Event and time as one array, in scikit-survival's layout."""
-    y = np.empty(len(time), OUTCOME)
+def outcome(event: Array, time: Array, competing: Array | None = None) -> Array:
+    """Event and time as one array, in scikit-survival's layout. Estimators never see the third field."""
+    y = np.empty(len(time), OUTCOME if competing is None else [*OUTCOME.descr, ("competing", bool)])
     y["event"], y["time"] = event, time
+    if competing is not None:
+        y["competing"] = competing
     return y
+
+
+def competing(y: Array) -> Array:
+    """Which rows ended in another event, after which this one cannot happen."""
+    return y["competing"] if "competing" in (y.dtype.names or ()) else np.zeros(len(y), bool)
+
+
+def any_event(y: Array) -> Array:
+    return outcome(y["event"] | y["competing"], y["time"]) if "competing" in (y.dtype.names or ()) else y
 
 
 @dataclass(frozen=True)
@@ -42,9 +53,15 @@ def kaplan_meier(y: Array) -> Steps:
     return Steps(times, np.append(1.0, np.cumprod(1 - events / at_risk)))
 
 
+def incidence(y: Array) -> Steps:
+    """Aalen and Johansen's cumulative incidence; without competing events, 1 - Kaplan-Meier."""
+    times, events, at_risk = _tally(y)
+    return Steps(times, np.append(0.0, np.cumsum(kaplan_meier(any_event(y)).values[:-1] * events / at_risk)))
+
+
 def censoring(y: Array) -> Steps:
     """G(t), the chance of not being censored by t."""
-    times, events, at_risk = _tally(y)
+    times, events, at_risk = _tally(any_event(y))
     staying = np.append(at_risk[1:], 0)
     return Steps(
         times, np.append(1.0, np.cumprod(np.where(at_risk > events, staying / np.maximum(at_risk - events, 1), 1)))

@@ -35,3 +35,8 @@ def penalty_for(df: float, spectrum: Array) -> float:
             break
         inverse += missing / (spectrum @ left**2)
     return float(1 / inverse)
+
+
+def components_for(share: float, spectrum: Array) -> int:
+    """The fewest leading components that explain this share of the variance."""
+    return min(len(spectrum), 1 + int(np.searchsorted(spectrum.cumsum(), share * spectrum.sum() * (1 - 1e-12))))

@@ -1,6 +1,8 @@
 import os
+import tempfile
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["XDG_DATA_HOME"] = tempfile.mkdtemp()  # trusted plugin files stay out of the real store
 
 import json
 import subprocess

@@ -6,7 +6,6 @@ from pytest import approx  # noqa: PT013
 from samples import TASKS, cohort, spec_for, table_families, with_status
 from scipy import optimize, stats
 from sklearn import linear_model
-from sklearn.feature_selection import f_classif
 from sklearn.tree import DecisionTreeRegressor
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
@@ -16,7 +15,6 @@ from advisor_plugins.curves import outcome
 from advisor_plugins.families import linear, parametric, trees
 from advisor_plugins.families.likelihood import Response
 from advisor_plugins.families.penalised import Solver
-from advisor_plugins.reducers.transformers import PrincipalComponents, UnivariateSelection
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(150, 5)) @ (np.eye(5) + 0.3)
@@ -116,10 +114,3 @@ def test_a_path_gives_what_separate_fits_give(model, params, values):
 def test_the_lasso_keeps_to_its_count():
     fits = linear.Lasso({}, Context("regression", 0)).fit_path(X, NOISY, [1, 3, 5])
     assert [np.count_nonzero(fit.state["coef"]) for fit in fits] == [1, 3, 5]
-
-
-def test_reducers():
-    y = np.digitize(NOISY, [-1, 1])
-    kept = UnivariateSelection(2, "classification").fit(X, y).state["kept"]
-    assert set(kept) == set(np.argsort(-f_classif(X, y)[0])[:2])
-    assert np.cov(PrincipalComponents(3).fit(X, y).transform(X).T, ddof=0) == approx(np.eye(3))

@@ -40,6 +40,7 @@ def test_prototypes():
 
 @pytest.mark.parametrize("shape", [(2, 1, 16, 16), (2, 1, 3, 16, 16)])
 def test_the_siamese_network_sees_only_asymmetry(shape):
+    torch.manual_seed(0)
     network, x = siamese.SymmetryNet(1, 2, 2, 1, 2, in_3d=len(shape) == 5).eval(), torch.rand(shape)
     assert not network.merged(x + x.flip(-1)).any()
     assert network.merged(x).any()

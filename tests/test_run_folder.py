@@ -57,10 +57,52 @@ def test_a_model_whose_plugin_changed_says_so(trained, tmp_path):
         run.predict(cohort("regression", 3))
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", [*TASKS, "competing", "images"])
 def test_a_stored_run_of_format_1_predicts_as_it_did(task):
     folder = Path(__file__).parent / "stored" / f"format-1-{task}"
     run, expected = advisor.load(folder), pd.read_csv(folder.with_suffix(".csv"))
     assert run.result == json.loads((folder / "result.json").read_text())
-    predicted = run.predict(expected)
+    assert run.report == (folder / "report.html").read_text()
+    predicted = run.predict(folder.with_suffix(".csv"))
     pd.testing.assert_frame_equal(predicted, expected[list(predicted)], check_dtype=False, rtol=1e-5)
+    assert run.explain(folder.with_suffix(".csv"), 1)["summary"]
+
+
+def test_a_stored_run_can_be_refitted():
+    run = advisor.load(Path(__file__).parent / "stored/format-1-regression")
+    new = cohort("regression", 5, 1)
+    pd.testing.assert_frame_equal(run.refit(cohort("regression", 60)).predict(new), run.predict(new), rtol=1e-3)
+
+
+def test_after_an_upgrade_the_result_opens_and_one_command_refits_the_model(cli, tmp_path):
+    """Known fault 20."""
+    advisor.new_plugin("waves", tmp_path)
+    cohort("classification", 60).to_csv(tmp_path / "data.csv", index=False)
+    spec = quick(
+        data=str(tmp_path / "data.csv"), models=["waves"], plugins=str(tmp_path / "waves/advisor_family_waves.py")
+    )
+    expected = advisor.run(spec, out=tmp_path / "run").predict(tmp_path / "data.csv")
+    description = json.loads((model := tmp_path / "run/model.json").read_text())
+    installed, description["versions"]["scikit-learn"] = description["versions"]["scikit-learn"], "0.1"
+    model.write_text(json.dumps(description))
+    before = {name: (tmp_path / "run" / name).read_bytes() for name in ("result.json", "report.html")}
+
+    refusal = cli("predict", "run", "data.csv", status=2).stderr
+    assert f"scikit-learn 0.1, and {installed} is installed. `advisor refit`" in refusal
+    with pytest.raises(advisor.DataError, match="hash differs"):
+        advisor.refit(tmp_path / "run", cohort("classification", 61))
+    cli("refit", "run")
+    pd.testing.assert_frame_equal(advisor.load(tmp_path / "run").predict(tmp_path / "data.csv"), expected)
+    assert before == {name: (tmp_path / "run" / name).read_bytes() for name in before}
+
+
+def test_a_failure_between_the_renames_brings_the_old_run_back(trained, tmp_path, monkeypatch):
+    trained("regression").save(tmp_path / "run")
+
+    def interrupted(*paths):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("os.replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        trained("survival").save(tmp_path / "run", overwrite=True)
+    assert advisor.load(tmp_path / "run").result["task"] == "regression"

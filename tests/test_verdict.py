@@ -24,7 +24,7 @@ def test_the_result_is_complete(trained, task):
     assert result["simplest"]["members"][0]["load"] <= max(
         member["load"] for member in result["recommended"]["members"]
     )
-    assert {candidate["family"] for candidate in result["candidates"]} == set(table_families(task))
+    assert {candidate["family"] for candidate in result["candidates"]} == set(table_families(task)) - {"arctan_network"}
     for candidate in result["candidates"]:
         assert (candidate["status"] == "validated") == (candidate["reason"] is None) == ("score" in candidate)
     assert not with_status(run, "failed", "unfinished")
@@ -147,7 +147,7 @@ def test_predict_can_use_the_simplest_model(trained):
 
 def test_a_perfect_score_on_few_patients_is_not_certain():
     data = noise(30, 1, 0).assign(x0=lambda frame: frame["x0"] + 20 * frame["y"])
-    assert advisor.run(quick(), data).estimate["low"] < 0.96
+    assert advisor.run(quick(trusted="x0"), data).estimate["low"] < 0.96
 
 
 @pytest.mark.parametrize(("task", "metric"), [("classification", None), ("regression", "rmse"), ("survival", None)])

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,14 +12,14 @@ from advisor.data.encoding import Encoder, two_valued
 from advisor.data.files import values_of
 from advisor.data.structure import PART, STACK
 from advisor.errors import DataError
-from advisor.plugin import Array, Arrays, Json, Profile, Task
+from advisor.plugin import Array, Arrays, Cells, Json, Profile, Task
 
 
 @dataclass(frozen=True)
 class Dataset:
     name: str
     task: Task
-    outcome: dict[str, str]
+    outcome: dict[str, list[str]]
     features: list[Feature]
     blocks: Arrays
     """The raw table, not yet imputed or scaled, and whatever was read from files."""
@@ -31,6 +31,8 @@ class Dataset:
     layouts: Json
     """For each block read from files, what its reader stores about them."""
     has_outcome: bool = True
+    design: Cells | None = None
+    """Each row's date or site, if validation goes by one."""
 
     def describe(self) -> Json:
         return {
@@ -50,7 +52,7 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(json.dumps([self.task.definition, [asdict(f) for f in self.features]]).encode())
+        digest = hashlib.sha256(json.dumps([self.task.definition, [vars(f) for f in self.features]]).encode())
         for block in (*self.blocks.values(), self.y, self.groups):
             for array in values_of(block) if block.dtype == object else [block]:
                 digest.update(array.tobytes())

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from advisor.data.columns import Feature
-from advisor.plugin import Array, Arrays
+from advisor.plugin import Array, Arrays, Json
 
 MOST_LEVELS = 64
-_REACH = 3
+_REACH, _ROWS_TO_ORDER = 3, 500
 _FEWEST_GAPS, _SMALLEST_GAP_SHARE = 5, 0.05
 
 
@@ -21,17 +21,17 @@ class Encoder:
 
     @classmethod
     def fit(cls, raw: Array, features: Sequence[Feature]) -> "Encoder":
-        categorical = np.array([feature.type == "categorical" for feature in features], dtype=bool)
-        gaps = np.isnan(raw).sum(axis=0)
-        numeric = np.flatnonzero(~categorical)
+        order = _order_by_contents(raw)
+        categorical = np.array([feature.type == "categorical" for feature in features], dtype=bool)[order]
+        gaps, numeric = np.isnan(raw).sum(axis=0), order[~categorical]
         ordered, present = np.sort(raw[:, numeric], axis=0), len(raw) - gaps[numeric]
         middle = np.take_along_axis(ordered, np.array([(present - 1) // 2, present // 2]), axis=0)
-        levels = [(column, level) for column in np.flatnonzero(categorical) for level in _kept_levels(raw[:, column])]
+        levels = [(column, level) for column in order[categorical] for level in _kept_levels(raw[:, column])]
         state = {
             "numeric": numeric,
             "fill": np.nan_to_num(middle.mean(axis=0)),
             "levels": np.array(levels, dtype=np.int64).reshape(-1, 2),
-            "gapped": np.flatnonzero(gaps >= max(_FEWEST_GAPS, _SMALLEST_GAP_SHARE * len(raw))),
+            "gapped": order[gaps[order] >= max(_FEWEST_GAPS, _SMALLEST_GAP_SHARE * len(raw))],
         }
         columns = cls(state)._expand(raw)
         state["centre"] = np.nanmean(columns, axis=0)
@@ -51,6 +51,34 @@ class Encoder:
         columns[np.isnan(columns)] = 0.0
         return columns
 
+    def names(self, features: Sequence[Feature]) -> list[str]:
+        return [
+            *(features[column].name for column in self.state["numeric"]),
+            *(f"{features[column].name} = {features[column].levels[level]}" for column, level in self.state["levels"]),
+            *(f"{features[column].name} missing" for column in self.state["gapped"]),
+        ]
+
+    def in_units(self, weights: Array, features: Sequence[Feature]) -> tuple[float, list[Json]]:
+        """A linear score on the encoded columns as a constant and a term for each raw feature."""
+        state, slopes = self.state, weights / self.state["scale"]
+        terms: list[Json] = [{"feature": feature.name, "if_missing": 0.0} for feature in features]
+        for at, column in enumerate(state["numeric"]):
+            low, high = state["bounds"][:, at].tolist()
+            terms[column] |= {
+                "coefficient": float(slopes[at]),
+                "fill": float(state["fill"][at]),
+                "low": low,
+                "high": high,
+            }
+        for term, feature in zip(terms, features, strict=True):
+            term |= {"levels": dict.fromkeys(feature.levels, 0.0)} if feature.type == "categorical" else {}
+        for at, (column, level) in enumerate(state["levels"], len(state["numeric"])):
+            terms[column]["levels"][features[column].levels[level]] = float(slopes[at])
+            terms[column]["if_missing"] += float(slopes[at] * state["centre"][at])
+        for at, column in enumerate(state["gapped"], len(slopes) - len(state["gapped"])):
+            terms[column]["if_missing"] += float(slopes[at])
+        return float(-slopes @ state["centre"]), terms
+
     def _expand(self, raw: Array) -> Array:
         numbers = raw[:, self.state["numeric"]]
         source, level = self.state["levels"].T
@@ -61,6 +89,12 @@ class Encoder:
             np.isnan(raw[:, self.state["gapped"]]),
         )
         return np.concatenate(parts, axis=1, out=np.empty((len(raw), sum(part.shape[1] for part in parts))))
+
+
+def _order_by_contents(raw: Array) -> Array:
+    """An order of the columns that their names, places and units do not change, so that neither can a seeded fit."""
+    rises = np.nan_to_num(np.sign(np.diff(raw[:_ROWS_TO_ORDER], axis=0)), nan=2).astype(np.int64)
+    return np.argsort(np.random.default_rng(0).integers(2**40, size=len(rises)) @ rises, kind="stable")
 
 
 def two_valued(columns: Array) -> Array:

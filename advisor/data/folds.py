@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from advisor.data.dataset import Dataset
+from advisor.data.limits import FEWEST_PATIENTS
 from advisor.data.structure import PART
-from advisor.data.study import FEWEST_PATIENTS
 from advisor.errors import DataError
 from advisor.plugin import Array, Task
 
@@ -16,9 +16,14 @@ _ATTEMPTS = 20
 @dataclass(frozen=True)
 class Folds:
     assignment: Array
-    """For each repeat and row, the fold in which the row is held out."""
+    """For each repeat and row, the fold in which the row is held out; -1 if it is only ever trained on."""
     count: int
     warnings: list[str]
+    design: str = "cross-validation"
+    tested: Array | None = None
+    """In a three-way split, the rows that are scored and take no part in any choice."""
+    seen_at: Array | None = None
+    """By site, the fold of the site where each row was recorded, which need not be its patient's."""
 
     @property
     def repeats(self) -> int:
@@ -31,6 +36,30 @@ class Folds:
         repeat, fold = divmod(split, self.count)
         return self.assignment[repeat] == fold
 
+    def training(self, split: int) -> Array:
+        if self.design == "time":
+            return self.assignment[0] < split
+        return ~self.held_out(split) & (self.seen_at != split)
+
+    @property
+    def scored(self) -> Array:
+        """The rows that get a held-out prediction."""
+        return np.flatnonzero(self.assignment[0] >= 0)
+
+    def repeated(self, values: Array) -> Array:
+        """The scored rows' values, laid out like held-out predictions: one repeat after another."""
+        return np.tile(values[self.scored], self.repeats)
+
+
+def essential_rows(dataset: Dataset) -> dict[str, Array]:
+    """Named sets of rows that every training set must draw on."""
+    essentials = dataset.task.essentials(dataset.y)
+    if dataset.parts == 1:
+        return essentials
+    kinds = essentials or {"a row": dataset.groups >= 0}
+    parts = {number: dataset.blocks[PART] == number for number in range(dataset.parts)}
+    return {f"{k} in part {n + 1} of `separate:`": rows & own for k, rows in kinds.items() for n, own in parts.items()}
+
 
 def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
     """`wanted` folds, or as many as can each hold every class (or an event), whatever the row order."""
@@ -38,23 +67,14 @@ def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
     patients = groups.max() + 1
     if patients < FEWEST_PATIENTS:
         raise DataError(f"There are only {patients} distinct patients; at least {FEWEST_PATIENTS} are needed.")
-    essentials = dataset.task.essentials(dataset.y)
-    if dataset.parts > 1:
-        kinds = essentials or {"a row": groups >= 0}
-        parts = {number: dataset.blocks[PART] == number for number in range(dataset.parts)}
-        essentials = {
-            f"{k} in part {n + 1} of `separate:`": rows & own for k, rows in kinds.items() for n, own in parts.items()
-        }
+    essentials = essential_rows(dataset)
     holders = {name: len(np.unique(groups[rows])) for name, rows in essentials.items()} | {"a row": patients}
     scarcest = min(holders, key=lambda name: holders[name])
     scarcity = f"{holders[scarcest]} patient{' has' if holders[scarcest] == 1 else 's have'} {scarcest}"
     if holders[scarcest] < 2:
         raise DataError(f"In '{dataset.name}' only {scarcity}; validation needs at least 2. Merge it or collect more.")
 
-    strata = np.unique(dataset.task.strata(dataset.y), return_inverse=True)[1]
-    composition = np.zeros((patients, strata.max() + 1))
-    np.add.at(composition, (groups, strata), 1)
-    random = np.random.default_rng(seed)
+    composition, random = strata_by_patient(dataset), np.random.default_rng(seed)
     for count in range(min(wanted, holders[scarcest]), 1, -1):
         found = []
         for _ in range(_ATTEMPTS * repeats):
@@ -65,6 +85,13 @@ def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
                 lowered = [f"Using {count} folds instead of {wanted}: only {scarcity}."] if count < wanted else []
                 return Folds(np.array(found), count, lowered)
     raise DataError(f"No folds can keep each patient together and hold every kind of outcome: only {scarcity}.")
+
+
+def strata_by_patient(dataset: Dataset) -> Array:
+    strata = np.unique(dataset.task.strata(dataset.y), return_inverse=True)[1]
+    composition = np.zeros((dataset.groups.max() + 1, strata.max() + 1))
+    np.add.at(composition, (dataset.groups, strata), 1)
+    return composition
 
 
 def _deal(composition: Array, count: int, random: np.random.Generator) -> Array:

@@ -1,8 +1,10 @@
 """Which column plays which part, as the spec says or, where it is silent, as is safe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from advisor.data.columns import PATIENT_NAME, Feature, infer_feature, reason_to_leave_out
+from advisor.data.columns import Feature, infer_feature, reason_to_leave_out
+from advisor.data.groups import patient_column
+from advisor.data.rules import columns_read
 from advisor.data.structure import Structure
 from advisor.data.table import Table
 from advisor.errors import DataError, SpecError, listing, suggestion
@@ -10,13 +12,11 @@ from advisor.plugin import Cells, Json, Measurement, Task
 from advisor.registry import installed
 from advisor.spec.model import Spec
 
-_FEWEST_PATIENTS_TO_JUDGE = 8
-
 
 @dataclass(frozen=True)
 class Roles:
-    outcomes: list[dict[str, str]]
-    """For each outcome, the column that plays each of the task's roles."""
+    outcomes: list[dict[str, list[str]]]
+    """For each outcome, the column that plays each of the task's roles, or the two dates that do."""
     features: list[Feature]
     inputs: dict[str, str]
     structure: Structure
@@ -24,6 +24,16 @@ class Roles:
     columns: list[Json]
     """Every column's name, role and type, for display."""
     warnings: list[str]
+    listed: list[str]
+    """The features that the spec asks for by name."""
+    categorical: set[str]
+
+    def without(self, reasons: dict[str, str]) -> "Roles":
+        columns = [
+            each | {"role": "ignored", "type": reasons[each["name"]]} if each["name"] in reasons else each
+            for each in self.columns
+        ]
+        return replace(self, features=[each for each in self.features if each.name not in reasons], columns=columns)
 
     @property
     def group(self) -> str | None:
@@ -34,10 +44,7 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
     role_of: dict[str, str] = {}
 
     def named(key: str, name: str) -> str:
-        cells = table.find(name)
-        if cells is None:
-            raise SpecError(key, f"the data have no column '{name}'. {suggestion(name, table.columns)}")
-        return cells.name
+        return table.named_by(key, name).name
 
     def claim(key: str, names: list[str] | str | None) -> list[str]:
         claimed = [named(key, name) for name in ([names] if isinstance(names, str) else names or [])]
@@ -50,17 +57,24 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
     for role in task.roles:
         if not getattr(spec, role):
             raise SpecError(role, f"{task.name} needs this key, naming a column of the data")
-    per_role = [claim(role, getattr(spec, role)) for role in task.roles]
-    outcomes = [dict(zip(task.roles, names, strict=True)) for names in zip(*per_role, strict=True)]
+    outcome = {role: claim(role, getattr(spec, role)) for role in task.roles}
+    outcomes = [outcome | {"target": [name]} for name in outcome.get("target", ())] or [outcome]
+    outcome_columns = list(role_of)
     group, identifier = (next(iter(claim(key, getattr(spec, key))), None) for key in ("group", "id"))
     inputs = dict(zip(claim("inputs", list(spec.inputs)), _blocks(spec), strict=True))
     if issubclass(task, Measurement):
         table.require([*task.files, *([] if group else [task.group])])
-        inputs, outcomes = {**task.files, task.truth: task.truth}, [{"truth": task.truth}]
+        inputs, outcomes = {**task.files, task.truth: task.truth}, [{"truth": [task.truth]}]
         claim("inputs", [name for name in inputs if table.find(name)])
         group = group or claim("group", task.group)[0]
     claim("ignore", spec.ignore)
     listed = claim("features", spec.features)
+    scores = spec.baseline and spec.baseline.score
+    design = spec.validation and (spec.validation.time or spec.validation.site)
+    for key, names in (("baseline", scores or []), ("validation", [design] if design else [])):
+        role_of |= {name: key for name in (named(key, each) for each in names) if name not in role_of}
+    _refuse_outcome_as_input(spec, table, outcome_columns)
+    derived = {rule.name for rule in spec.rules if rule.then is not None}
     categorical = {named("categorical", name) for name in spec.categorical}
 
     def structural(key: str) -> str | None:
@@ -73,15 +87,24 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
     order, session, separate = (structural(key) for key in ("slice", "session", "separate"))
     warnings: list[str] = []
     if group is None:
-        suspects = [cells for name, cells in table.columns.items() if name == identifier or name not in listed]
-        group = next((c.name for c in suspects if _repeats_patients(c, c.name == identifier, role_of)), None)
-        if group:
+        suspects = [
+            cells
+            for name, cells in table.columns.items()
+            if name == identifier or (role_of.get(name, "ignore") == "ignore" and name not in {*derived, *categorical})
+        ]
+        if group := patient_column(table, suspects, identifier, outcome_columns):
             role_of[group] = "group"
-            warnings.append(f"Column '{group}' names the same patient in several rows, so it is used as `group:`.")
+            warnings.append(
+                f"Column '{group}' seems to name the same patient in several rows, so it is used as `group:`. "
+                "If it does not, list it under `features:` or `categorical:`."
+            )
 
     features, left_out = [], dict[str, str]()
     for name, cells in table.columns.items():
         if name in role_of and name not in listed:
+            continue
+        if name in derived:
+            features.append(Feature(name, "numeric", complete=not cells.blank().any()))
             continue
         if name not in listed and (spec.features is not None or inputs):
             role_of[name] = "ignore"
@@ -110,9 +133,17 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
         for name, cells in table.columns.items()
     ]
     parts = list(table.columns[separate].labels().values()) if separate else []
-    return Roles(
-        outcomes, features, inputs, Structure(group, order, session, separate, parts), identifier, columns, warnings
-    )
+    structure = Structure(group, order, session, separate, parts)
+    return Roles(outcomes, features, inputs, structure, identifier, columns, warnings, listed, categorical)
+
+
+def _refuse_outcome_as_input(spec: Spec, table: Table, outcome_columns: list[str]) -> None:
+    baseline = spec.baseline and (spec.baseline.columns or spec.baseline.score)
+    inputs = {"rules": columns_read(spec.rules), "baseline": baseline or [], "subgroups": spec.subgroups}
+    for key, names in inputs.items():
+        for name in names:
+            if table.named_by(key, name).name in outcome_columns:
+                raise SpecError(key, f"'{name}' is part of the outcome, which is not known when a prediction is made")
 
 
 def _blocks(spec: Spec) -> list[str]:
@@ -125,14 +156,6 @@ def _blocks(spec: Spec) -> list[str]:
         if blocks.count(block) > 1:
             raise SpecError("inputs", f"only one column can be the {block}")
     return blocks
-
-
-def _repeats_patients(cells: Cells, is_id: bool, role_of: dict[str, str]) -> bool:
-    if not is_id and (role_of.get(cells.name, "ignore") != "ignore" or not PATIENT_NAME.fullmatch(cells.name)):
-        return False
-    keys = cells.keys()
-    keys = keys[keys != ""]
-    return _FEWEST_PATIENTS_TO_JUDGE <= len(set(keys)) < len(keys)
 
 
 def _plain_type(cells: Cells) -> str:

@@ -41,10 +41,19 @@ def pipeline_name(member: Json) -> str:
     return " then ".join(steps) + (f", bagged {member['bags']} times" if member["bags"] > 1 else "")
 
 
+def model_name(members: list[Json]) -> str:
+    shares = Counter[str]()
+    for member in members:
+        shares[" ".join([*(step["name"] + " +" for step in member["reducers"]), member["family"]])] += member["weight"]
+    mixture = listing((f"{family} {share:.0%}" for family, share in shares.most_common()), 6)
+    return f"a blend of {len(members)} models: {mixture}" if len(members) > 1 else pipeline_name(members[0])
+
+
 def sample_line(sample: Json) -> str:
     grouped = f" in {sample['patients']:,} independent groups" if sample["patients"] != sample["rows"] else ""
     events = f", {sample['events']:,} events" if "events" in sample else ""
-    return f"{sample['rows']:,} rows{grouped}{events}"
+    competing = f" and {sample['competing']:,} competing ones" if "competing" in sample else ""
+    return f"{sample['rows']:,} rows{grouped}{events}{competing}"
 
 
 def sample_size_advice(screen: Json) -> list[str]:
@@ -81,6 +90,35 @@ def patient_advice(record: Json) -> list[tuple[str, str]]:
     return lines
 
 
+def baseline_advice(record: Json) -> list[str]:
+    if not (baseline := record.get("baseline")):
+        return []
+    name = f"{'The score' if baseline['kind'] == 'score' else 'A regression on'} {listing(baseline['columns'])}"
+    if "reason" in baseline:
+        return [f"{name} could not be compared: {baseline['reason']}."]
+    verdict = "is better" if baseline["beaten"] else "is not shown to be better"
+    return [
+        f"{name}{', read in reverse,' * baseline.get('reversed', False)} has {baseline['metric_label']} "
+        f"{with_interval(baseline['estimate'])}. On the same {baseline['rows']:,} rows the recommended model {verdict}: "
+        f"it gains {with_interval(baseline['gain'])}."
+    ]
+
+
+def feature_advice(record: Json) -> list[tuple[str, str]]:
+    lines, ranking = [], record["ranking"]
+    if ranking["features"]:
+        leading = listing(f"'{each['feature']}'" for each in ranking["features"][:3])
+        lines.append(
+            ("Features", f"{leading} rank highest; the order's stability is {ranking['stability']:.2f} (Kendall τ).")
+        )
+    best = {each["reducer"]: each for each in sorted(record["selection"], key=lambda each: -each["loss"])}
+    for each in reversed(best.values()) if len(best) > 1 else ():
+        overlap = "" if each["stability"] is None else f"; folds overlap {each['stability']:.0%}"
+        told = f"{each['reducer']} + {each['family']}: {with_interval(each['estimate'])}{overlap}."
+        lines.append(("Selection", f"{told} Chose {listing(map(repr, each['features']), 2)}."))
+    return lines
+
+
 def outcome_advice(record: Json) -> list[tuple[str, str]]:
     """Headed sentences, most important first."""
     members, simplest, label = record["recommended"]["members"], record["simplest"], record["metric_label"]
@@ -89,30 +127,42 @@ def outcome_advice(record: Json) -> list[tuple[str, str]]:
             ("Used", f"{pipeline_name(members[0])}, not validated: too few true answers were given."),
             *(("", s) for s in record["advice"]),
         ]
-    shares = Counter[str]()
-    for member in members:
-        shares[" ".join([*(step["name"] + " +" for step in member["reducers"]), member["family"]])] += member["weight"]
-    mixture = listing((f"{family} {share:.0%}" for family, share in shares.most_common()), 6)
-    model = f"a blend of {len(members)} models: {mixture}." if len(members) > 1 else f"{pipeline_name(members[0])}."
+    model = f"{model_name(members)}."
+    linear, design = record["linear"], record["validation"]["design"]
+    whom = {"time": "later patients", "site": "patients of another site"}.get(design, "new patients")
+    how = (
+        "a three-way split"
+        if design == "split"
+        else f"{record['folds']} folds" + f" by {design}" * (design in ("time", "site"))
+    )
     nearness = "within noise of it" if simplest["within_noise"] else "the best single model, though clearly behind"
+    values = record["estimate"]["value"], simplest["estimate"]["value"]
+    cost = "" if None in values else f", a difference of {number(round(values[1] - values[0], 3))}"
     fates = Counter(candidate["status"] for candidate in record["candidates"])
     dropped = [each["family"] for each in record["screen"]["families"] if each["status"] == "dropped"]
     search = f"{fates['screened']:,} of {fates.total():,} settings were screened out before training"
     lines = [
         ("Use", model) if record["better_than_chance"] else ("Best found", model),
-        ("Expect", f"{label} {with_interval(record['estimate'])} on new patients, allowing for the choices made."),
+        ("Expect", f"{label} {with_interval(record['estimate'])} on {whom}, allowing for the choices made."),
         *(("", sentence) for sentence in record["advice"]),
         *patient_advice(record),
         (
             "Simplest",
-            f"{pipeline_name(simplest['members'][0])} is {nearness}: {label} {with_interval(simplest['estimate'])}.",
+            f"{pipeline_name(simplest['members'][0])} is {nearness}: {label} {with_interval(simplest['estimate'])}{cost}.",
         ),
+        *(
+            [("Linear", f"{pipeline_name(linear['members'][0])}: {label} {with_interval(linear['estimate'])}.")]
+            if linear
+            else []
+        ),
+        *(("Baseline", sentence) for sentence in baseline_advice(record)),
+        *feature_advice(record),
         *(("Sample", sentence) for sentence in sample_size_advice(record["screen"])),
         *(("More data", sentence) for sentence in growth_advice(record)),
         (
             "Search",
             (search if record["screen"]["enabled"] else "The screen was off")
-            + f"; {fates['validated']} were validated on {record['folds']} folds."
+            + f"; {fates['validated']} were validated on {how}."
             + (f" Dropped: {listing(dropped)}." if dropped else ""),
         ),
     ]
@@ -143,19 +193,19 @@ def run_advice(result: Json) -> str:
     )
 
 
+def validation_lines(record: Json) -> list[tuple[str, str]]:
+    certificate = record["certificate"]
+    confidence = f"With {certificate['confidence']:.0%} confidence, from {certificate['n']:,} independent patients"
+    return [
+        ("Scored", f"{record['metric_label']} {with_interval(record['estimate'])} for the {record['model']} model."),
+        ("Claimed", f"{with_interval(record['claimed'])} when it was trained."),
+        *(("", sentence) for sentence in record["advice"]),
+        ("Certificate", f"{confidence}: {certificate['statement']}."),
+    ]
+
+
 def validation_advice(result: Json) -> str:
-    texts = []
-    for record in outcomes_of(result):
-        certificate = record["certificate"]
-        confidence = f"With {certificate['confidence']:.0%} confidence, from {certificate['n']:,} independent patients"
-        lines = [
-            (
-                "Scored",
-                f"{record['metric_label']} {with_interval(record['estimate'])} for the {record['model']} model.",
-            ),
-            ("Claimed", f"{with_interval(record['claimed'])} when it was trained."),
-            *(("", sentence) for sentence in record["advice"]),
-            ("Certificate", f"{confidence}: {certificate['statement']}."),
-        ]
-        texts.append("\n".join([heading(result, record, record), "", *paragraphs(lines)]))
-    return "\n\n".join(texts)
+    return "\n\n".join(
+        "\n".join([heading(result, record, record), "", *paragraphs(validation_lines(record))])
+        for record in outcomes_of(result)
+    )

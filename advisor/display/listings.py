@@ -1,8 +1,9 @@
-"""What `check`, `screen` and `plugins list` print."""
+"""What `check`, `screen`, `explain` and `plugins` print."""
 
+import textwrap
 from collections.abc import Sequence
 
-from advisor.display.advice import heading, outcomes_of, paragraphs, sample_size_advice
+from advisor.display.advice import WIDTH, heading, outcomes_of, paragraphs, sample_size_advice
 from advisor.errors import listing
 from advisor.plugin import Json
 
@@ -30,7 +31,7 @@ def _span(values: list[object]) -> str:
 
 def family_lines(family: Json) -> list[str]:
     if "filled" not in family:
-        return [f"Dropped: {family['reason']}."]
+        return family_fate(family)
     removed = family["removed"]
     lines = [
         f"V = {family['formula']} = {family['filled']} = {family['capacity']:.4g} ({family['kind']}, C = "
@@ -46,6 +47,13 @@ def family_lines(family: Json) -> list[str]:
     for size in family["sizes"]:
         settings = ", ".join(f"{name} {_span(values)}" for name, values in size["settings"].items())
         lines.append(f"  {settings}: V = {size['capacity']:.5g}, V/(C·m) = {size['load']:.2g}, {size['status']}")
+    return lines + family_fate(family)
+
+
+def family_fate(family: Json) -> list[str]:
+    if "filled" not in family:
+        return [f"Dropped: {family['reason']}."]
+    lines = []
     if family["adaptation"]:
         lines.append(f"Too large as it stands; adaptation applied: {family['adaptation']}.")
     if family["status"] == "dropped":
@@ -56,31 +64,74 @@ def family_lines(family: Json) -> list[str]:
     return lines
 
 
+def screen_summary(record: Json) -> list[tuple[str, str]]:
+    sample, (low, high) = record["sample"], record["band"]
+    grouped = f", after a design effect of {sample['design_effect']:.2f}" if sample["design_effect"] > 1 else ""
+    rule = f"{record['relation']} with δ = {record['delta']:g}. The band keeps V/(C·m) from {low:g} to {high:g}."
+    shown = "Each family is shown at its first guess, or at its smallest setting if it was dropped."
+    criteria = record["minimum_sample"].get("criteria", {})
+    listed = listing(f"{name.replace('_', ' ')} {size:,}" for name, size in criteria.items())
+    return [
+        ("Sample", f"Effective size m = {sample['m']:.0f}{grouped}; {sample['features']:,} table columns."),
+        *(("Minimum", f"{text} By criterion: {listed}.") for text in sample_size_advice(record)),
+        ("Screen", f"{rule} {record['note']} {shown}"),
+        ("Time", f"Expect a run to take about {record['expected_seconds']:,.0f} s on one core."),
+    ]
+
+
 def screen_text(result: Json) -> str:
     lines = []
     for record in outcomes_of(result):
-        sample, (low, high) = record["sample"], record["band"]
-        grouped = f", after a design effect of {sample['design_effect']:.2f}" if sample["design_effect"] > 1 else ""
-        size = f"Effective size m = {sample['m']:.0f}{grouped}; {sample['features']:,} table columns."
-        rule = f"{record['relation']} with δ = {record['delta']:g}. The band keeps V/(C·m) from {low:g} to {high:g}."
-        shown = "Each family is shown at its first guess, or at its smallest setting if it was dropped."
-        lines += [heading(result, record, sample), ""]
-        lines += paragraphs(
-            [
-                ("Sample", size),
-                ("Screen", f"{rule} {record['note']} {shown}"),
-                ("Time", f"Expect a run to take about {record['expected_seconds']:,.0f} s on one core."),
-            ]
-        )
+        lines += [heading(result, record, record["sample"]), "", *paragraphs(screen_summary(record))]
         for family in record["families"]:
             lines += ["", family["family"], *(f"  {line}" for line in family_lines(family))]
-        criteria = record["minimum_sample"].get("criteria", {})
-        listed = listing(f"{name.replace('_', ' ')} {size:,}" for name, size in criteria.items())
-        lines += [
-            "",
-            *paragraphs([("Minimum", f"{text} By criterion: {listed}.") for text in sample_size_advice(record)]),
-        ]
     return "\n".join(lines)
+
+
+def cell(value: object) -> str:
+    return (
+        "missing"
+        if value is None
+        else f"{value:.4g}"
+        if isinstance(value, float) and abs(value) < 1e4
+        else f"{value:,.0f}"
+        if isinstance(value, float)
+        else str(value)
+    )
+
+
+def explanation_heading(result: Json, record: Json) -> str:
+    row = f", row {record['row']}" if "row" in record else ""
+    return f"{record['outcome']}{row}: {record['method']}" + " (synthetic data)" * result.get("synthetic", False)
+
+
+def explanation_lines(record: Json) -> list[str]:
+    predicted = ", ".join(f"{name} {cell(value)}" for name, value in record.get("prediction", {}).items())
+    fired = [f"{key.capitalize()}: {record[key]}." for key in ("rules", "flags") if record.get(key)]
+    return [*[f"Predicted: {predicted}."] * bool(predicted), *fired, *record.get("summary", ())]
+
+
+def explanation_text(result: Json) -> str:
+    lines = []
+    for record in outcomes_of(result):
+        lines += [
+            explanation_heading(result, record),
+            "",
+            *(textwrap.fill(each, WIDTH) for each in explanation_lines(record)),
+            "",
+        ]
+        lines += [*_aligned([list(map(cell, row)) for row in record["table"]]), ""] if "table" in record else []
+    return "\n".join(lines).rstrip()
+
+
+def conformance_text(result: Json) -> str:
+    lines = []
+    for each in result["components"]:
+        lines += [f"{each['kind']} {each['name']}" + (f", {each['task']}" if each["task"] else "")]
+        lines += paragraphs(
+            [("  ok" if own["passed"] else "  FAILED", f"{own['check']}. {own['message']}") for own in each["checks"]]
+        )
+    return "\n".join([*lines, "", "Every check passed." if result["passed"] else "Some checks failed."])
 
 
 def plugins_text(result: Json) -> str:

@@ -6,37 +6,41 @@ import re
 from pathlib import Path
 
 from advisor.data.study import load_study
-from advisor.data.table import read_table
+from advisor.data.table import Reading, read_table
 from advisor.errors import InputError, listing
 from advisor.plugin import Json
 from advisor.registry import installed
 from advisor.spec.loading import EXAMPLE, load_spec
 
 
-def _yaml(value: str | list[str]) -> str:
+def _yaml(value: str | list[str] | dict[str, str]) -> str:
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
     if isinstance(value, list):
         return f"[{', '.join(map(_yaml, value))}]"
     plain = re.fullmatch(r"[A-Za-z_./][\w./-]*", value) and value.lower() != "null"
     return value if plain else json.dumps(value, ensure_ascii=False)
 
 
-def _infer_task(data: str, outcome: Json) -> str:
+def _infer_task(data: str, outcome: Json, reading: Json) -> str:
     names = {
-        role: value[0] if isinstance(value, list) else value for role, value in outcome.items() if role != "positive"
+        role: value[0] if isinstance(value, list) else value
+        for role, value in outcome.items()
+        if role not in ("positive", "events")
     }
-    columns = dict(zip(names, read_table(data).require(names.values()), strict=False))
+    columns = dict(zip(names, read_table(data, reading=Reading(**reading)).require(names.values()), strict=False))
     for name, entry in installed().all("task").items():
         if names and set(entry.component.roles) == set(names) and entry.component.suits(columns):
             return name
     raise InputError("Name the outcome: either --target, or both --time and --event.")
 
 
-def spec_template(data: str, folder: Path, task: str | None, outcome: Json) -> str:
+def spec_template(data: str, folder: Path, task: str | None, outcome: Json, reading: Json) -> str:
     outcome = {
         key: value[0] if isinstance(value, list) and len(value) == 1 else value for key, value in outcome.items()
     }
-    task = task or _infer_task(data, outcome)
-    study = load_study(load_spec({"task": task, "data": data, **outcome}))
+    task = task or _infer_task(data, outcome, reading)
+    study = load_study(load_spec({"task": task, "data": data, **reading, **outcome}))
     kind, roles = study.datasets[0].task, study.roles
     place = (
         data
@@ -51,12 +55,12 @@ def spec_template(data: str, folder: Path, task: str | None, outcome: Json) -> s
     lines = [
         f"task: {task}  # one of: {', '.join(installed().all('task'))}",
         f"data: {_yaml(place)}  # relative to this file",
-        *(f"{key}: {_yaml(value)}" for key, value in outcome.items()),
+        *(f"{key}: {_yaml(value)}" for key, value in (reading | outcome).items()),
         "",
         f"# Numeric features: {named('numeric')}",
         f"# Categorical features: {named('categorical')}",
         f"group: {_yaml(roles.group)}" if roles.group else "# group: patient  # needed if a patient has several rows",
-        f"ignore: {_yaml(ignored)}  # identifiers, dates or empty" if ignored else "# ignore: []  # columns not to use",
+        f"ignore: {_yaml(ignored)}  # see `advisor check` for why" if ignored else "# ignore: []  # columns not to use",
         "# id: record_no  # copied to the predictions; never a feature",
         "# categorical: []  # numbers that are really codes",
         "",

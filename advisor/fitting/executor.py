@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -17,6 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from advisor.fitting.jobs import AnyJob, Workload
 from advisor.plugin import Arrays
+from advisor.plugin_choice import PluginChoice
+from advisor.registry import Registry, using
 
 
 class FitError(Exception):
@@ -43,13 +46,15 @@ def _start_method() -> str:
 
 
 class LocalExecutor:
-    def __init__(self, workload: Workload, workers: int) -> None:
+    def __init__(self, workload: Workload, workers: int, plugins: PluginChoice) -> None:
         self.workers = workers
         # Pebble looks for timeouts and shutdown at this interval; its default would add 0.2 s to every run.
         pebble.CONSTS.sleep_unit = 0.02
         context = multiprocessing.get_context(_start_method())
+        # A spawned worker must load a spec's own plugins before it can unpickle their classes.
+        shared = workload if context.get_start_method() == "fork" else pickle.dumps(workload)
         self._new_pool = partial(
-            pebble.ProcessPool, workers, initializer=_start_worker, initargs=(workload,), context=context
+            pebble.ProcessPool, workers, initializer=_start_worker, initargs=(plugins, shared), context=context
         )
         self._pool = self._new_pool()
 
@@ -65,11 +70,13 @@ class LocalExecutor:
 
 
 _workload: Workload
+_registry: Registry
 
 
-def _start_worker(workload: Workload) -> None:
-    global _workload
-    _workload = workload
+def _start_worker(plugins: PluginChoice, workload: Workload | bytes) -> None:
+    global _workload, _registry
+    _registry = plugins.registry()
+    _workload = pickle.loads(workload) if isinstance(workload, bytes) else workload
     # Pebble's own handler is Python code, which a fit stuck in compiled code would never reach.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_follow_parent, daemon=True).start()
@@ -81,8 +88,6 @@ def _start_worker(workload: Workload) -> None:
     threadpool_limits(1)
     # Freeing one large block makes glibc keep smaller ones for reuse, rather than fault each in afresh.
     np.empty(30_000_000, np.uint8)
-    warnings.simplefilter("ignore")
-    np.seterr(all="ignore")
 
 
 def _follow_parent() -> None:
@@ -92,7 +97,12 @@ def _follow_parent() -> None:
 
 
 def _work(job: AnyJob) -> Arrays:
+    return perform(job, _workload, _registry)
+
+
+def perform(job: AnyJob, workload: Workload, registry: Registry) -> Arrays:
     try:
-        return _workload.run(job)
+        with using(registry), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            return workload.run(job)
     except Exception as error:
         raise FitError(f"{type(error).__name__}: {error}") from None

@@ -1,6 +1,7 @@
 """Reducers that learn nothing. They run once for all rows, and every fold reuses their output."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ def chunks_of(blocks: Arrays) -> list[Array]:
 def extract(reducer: Reducer, params: Json, context: Context, blocks: Arrays, rows: Array) -> Array:
     stacks = blocks[STACK][rows] if STACK in blocks else rows
     given = {"stacks": stacks} if reducer.uses_neighbours else {}
+    given |= {name: blocks[name][rows] for name in reducer.also_takes if name in blocks}
     return np.asarray(reducer.build(params, context).transform(blocks[reducer.takes][rows], **given))
 
 
@@ -40,7 +42,7 @@ class Extracted:
     """Stands in a pipeline for such a reducer. Features for a table are imputed and scaled inside the fold."""
 
     def __init__(self, reducer: Reducer) -> None:
-        self._is_table = reducer.gives == "table"
+        self._name, self._is_table = reducer.name, reducer.gives == "table"
         self._state: Arrays = {}
 
     def fit(self, X: Array, y: Any) -> Self:
@@ -50,6 +52,11 @@ class Extracted:
 
     def transform(self, X: Array) -> Array:
         return Encoder(self._state).transform(X) if self._is_table else X
+
+    def names(self, given: Sequence[str] | None) -> list[str]:
+        """Of its output's columns, given the reducer's own names for its features if it has any."""
+        own = given or [f"{self._name} {at + 1}" for at in range(len(self._state["numeric"]))]
+        return Encoder(self._state).names([Feature(name, "numeric") for name in own])
 
     def get_state(self) -> Arrays:
         return self._state

@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 import zlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,14 +14,16 @@ from advisor.data.encoding import Encoder
 from advisor.data.folds import Folds, some_patients
 from advisor.data.structure import PART, SESSION
 from advisor.fitting.adaptation import adapted_predictions
+from advisor.fitting.describing import chosen_columns, equation, has_equation, ranking
 from advisor.fitting.extraction import chunks_of, extract
 from advisor.fitting.pipeline import components, fit_pipelines, take
-from advisor.fitting.saving import dump_pipeline, load_pipeline
+from advisor.fitting.saving import as_array, dump_pipeline, load_pipeline
 from advisor.plugin import Array, Arrays, Context, Json
+from advisor.provenance import code_digest
 from advisor.registry import installed
 from advisor.screening.candidates import Recipe
 
-ALL_ROWS = -1
+ALL_ROWS, NOTES = -1, "(notes)"
 GAP_SPLITS, _MOST_GAP_ROWS, _MOST_GAP_FILES = 2, 2000, 500
 """Training rows are predicted too, for the observed gap, but only in the first splits."""
 
@@ -45,7 +47,17 @@ class Extraction:
     """The chunk's number."""
 
 
-AnyJob = Job | Extraction
+@dataclass(frozen=True)
+class Ranking:
+    """The Bayesian ranking of the table's columns, and of those that a recipe's reducer extracts."""
+
+    recipe: Recipe | None
+    worth: float
+    """Of one row, in independent rows."""
+    split: int = ALL_ROWS
+
+
+AnyJob = Job | Extraction | Ranking
 
 
 @dataclass(frozen=True)
@@ -57,7 +69,7 @@ class Workload:
     seed: int
     blocks: Arrays
     """The data set's, and whatever has been extracted from them."""
-    _encoded: dict[tuple[int, float], Array] = field(default_factory=dict, init=False)
+    _encoded: dict[tuple[int, float], tuple[Array, Encoder]] = field(default_factory=dict, init=False)
 
     @cached_property
     def _outputs(self) -> int:
@@ -65,26 +77,38 @@ class Workload:
 
     @cached_property
     def _fingerprint(self) -> str:
-        return f"{self.dataset.fingerprint} {hashlib.sha256(self.folds.assignment.tobytes()).hexdigest()} {self.seed}"
+        folds = hashlib.sha256(
+            np.append(self.folds.assignment, [*map(self.folds.training, range(self.folds.count))])
+        ).hexdigest()
+        return f"{self.dataset.fingerprint} {folds} {self.seed}"
 
     def key(self, job: AnyJob) -> str:
+        """It changes with whatever could change the job's result, the code of its plugins included."""
+        task = self.dataset.task.name
+        described: list[object]
         if isinstance(job, Extraction):
-            origin = installed().find("reducer", job.reducer, self.dataset.task.name).origin
-            return hashlib.sha256(json.dumps([self.dataset.fingerprint, asdict(job), origin]).encode()).hexdigest()
-        versions = plugin_versions(job.recipes[0], self.dataset.task.name)
-        described = [self._fingerprint, job.split, job.share, [recipe.key for recipe in job.recipes], versions]
-        return hashlib.sha256(json.dumps(described).encode()).hexdigest()
+            used, described = [("reducer", job.reducer)], [self.dataset.fingerprint, asdict(job)]
+        elif isinstance(job, Ranking):
+            used = _components_of(job.recipe) if job.recipe else []
+            described = [self._fingerprint, "ranking", job.worth, job.recipe and job.recipe.reducers]
+        else:
+            used = _components_of(job.recipes[0])
+            described = [self._fingerprint, job.split, job.share, [recipe.key for recipe in job.recipes]]
+        code = [code_digest(installed().find(kind, name, task)) for kind, name in [("task", task), *used]]
+        return hashlib.sha256(json.dumps([described, code]).encode()).hexdigest()
 
     def context(self, recipe: Recipe, split: int) -> Context:
         family, _ = components(recipe, self.dataset.task.name)
-        seed = zlib.crc32(f"{self.seed} {split} {recipe.without(family.path).key}".encode()) >> 1
+        # Reducers do not enter, so that two which choose the same columns get the same score.
+        model = replace(recipe.without(family.path), reducers=())
+        seed = zlib.crc32(f"{self.seed} {split} {model.key}".encode()) >> 1
         return Context(
             self.dataset.task.name, seed, self._outputs, split == ALL_ROWS, self.dataset.parts, self.dataset.channels
         )
 
     def training_rows(self, split: int, share: float = 1.0) -> Array:
         data = self.dataset
-        rows = np.arange(len(data.y)) if split == ALL_ROWS else np.flatnonzero(~self.folds.held_out(split))
+        rows = np.arange(len(data.y)) if split == ALL_ROWS else np.flatnonzero(self.folds.training(split))
         return (
             rows
             if share == 1
@@ -98,14 +122,15 @@ class Workload:
     def encoder(self, split: int, share: float = 1.0) -> Encoder:
         return Encoder.fit(self.dataset.blocks["table"][self.training_rows(split, share)], self.dataset.features)
 
-    def _blocks_for(self, job: Job) -> Arrays:
+    def _blocks_for(self, job: Job) -> tuple[Arrays, Encoder]:
         """The blocks that a job uses, with the table encoded by what its training rows taught."""
         key = job.split, job.share
         if key not in self._encoded:
-            if sum(table.nbytes for table in self._encoded.values()) > 400e6:
+            if sum(table.nbytes for table, _ in self._encoded.values()) > 400e6:
                 self._encoded.popitem()
-            self._encoded[key] = self.encoder(*key).transform(self.blocks["table"])
-        family, steps = components(job.recipes[0], self.dataset.task.name)
+            encoder = self.encoder(*key)
+            self._encoded[key] = encoder.transform(self.blocks["table"]), encoder
+        (table, encoder), (family, steps) = self._encoded[key], components(job.recipes[0], self.dataset.task.name)
         used = {
             *family.inputs,
             *(step.source for step in steps),
@@ -113,26 +138,37 @@ class Workload:
             SESSION,
             getattr(self.dataset.task, "truth", ""),
         }
-        return {name: block for name, block in self.blocks.items() if name in used} | {"table": self._encoded[key]}
+        return {name: block for name, block in self.blocks.items() if name in used} | {"table": table}, encoder
 
     def run(self, job: AnyJob) -> Arrays:
-        started, data, task = time.perf_counter(), self.dataset, self.dataset.task
+        data, task = self.dataset, self.dataset.task
+        context = Context(task.name, 0, self._outputs, channels=data.channels)
         if isinstance(job, Extraction):
-            reducer, context = (
-                installed().find("reducer", job.reducer, task.name).component,
-                Context(task.name, 0, channels=data.channels),
-            )
+            reducer = installed().find("reducer", job.reducer, task.name).component
             return {"output": extract(reducer, job.params, context, self.blocks, chunks_of(self.blocks)[job.split])}
-        blocks, rows = self._blocks_for(job), self.training_rows(job.split, job.share)
+        if isinstance(job, Ranking):
+            steps = components(job.recipe, task.name)[1] if job.recipe else []
+            return ranking(data, self.blocks, steps, replace(context, seed=self.seed), job.worth)
+        return self._fit(job)
+
+    def _fit(self, job: Job) -> Arrays:
+        started, data, task = time.perf_counter(), self.dataset, self.dataset.task
+        (blocks, encoder), rows = self._blocks_for(job), self.training_rows(job.split, job.share)
         context = self.context(job.recipes[0], job.split)
         pipelines = fit_pipelines(job.recipes, task, take(blocks, rows), data.y[rows], data.groups[rows], context)
+        notes: Json = {"chosen": chosen_columns(pipelines[0], encoder, data.features, context)}
         if job.split == ALL_ROWS:
             # A model that cannot be loaded again must fail here, while another can still take its place.
             saved = dump_pipeline(pipelines[0])
             reloaded = load_pipeline(job.recipes[0], context, saved)
-            if not np.isfinite(reloaded.predict(task, take(blocks, rows[:3]))).all():
+            before, after = (each.predict(task, take(blocks, rows[:3])) for each in (pipelines[0], reloaded))
+            if not np.isfinite(after).all():
                 raise ValueError("its predictions are not finite")
-            return saved
+            if not np.allclose(before, after, rtol=1e-4, atol=1e-6):
+                raise ValueError("its predictions change when it is saved and loaded")
+            if has_equation(job.recipes[0], task.name):
+                notes["equation"] = equation(reloaded, task, encoder, data.features)
+            return saved | {NOTES: as_array(notes)}
         held_out = np.flatnonzero(self.folds.held_out(job.split))
         asked = take(blocks, np.append(held_out, self.gap_rows(job.split)) if job.split < GAP_SPLITS else held_out)
         predictions = np.array([pipeline.predict(task, asked) for pipeline in pipelines])
@@ -141,9 +177,13 @@ class Workload:
             own = take(blocks, held_out), data.y[held_out], data.groups[held_out]
             pairs = zip(pipelines, result["held_out"], strict=True)
             result["adapted"] = np.array([adapted_predictions(pipeline, *own, plain) for pipeline, plain in pairs])
-        return result | {"seconds": np.array([time.perf_counter() - started])}
+        return result | {"seconds": np.array([time.perf_counter() - started]), NOTES: as_array(notes)}
+
+
+def _components_of(recipe: Recipe) -> list[tuple[str, str]]:
+    return [("family", recipe.family), *(("reducer", name) for name in recipe.reducer_names)]
 
 
 def plugin_versions(recipe: Recipe, task: str) -> dict[str, Json]:
-    used = [("task", task), ("family", recipe.family), *(("reducer", name) for name, _ in recipe.reducers)]
+    used = [("task", task), *_components_of(recipe)]
     return {f"{kind} {name}": installed().find(kind, name, task).origin for kind, name in used}

@@ -61,6 +61,12 @@ class Pipeline:
     steps: list[Step]
     parts: list[list[Bag]]
     """The bagged fits of each part that is modelled separately; usually one of one."""
+    rivals: Sequence["Pipeline"] = ()
+    """The same recipe fitted to each further cause."""
+
+    @property
+    def blocks_taken(self) -> set[str]:
+        return {*self.family.inputs, *(step.source for step in self.steps)}
 
     def can(self, method: str) -> bool:
         return hasattr(self.parts[0][0].estimator, method)
@@ -85,7 +91,13 @@ class Pipeline:
         outputs = [of_part(self.parts[part], take(blocks, rows)) for part, rows in members.items()]
         return in_row_order(list(members.values()), outputs)
 
+    def causes(self, task: Task) -> list[tuple["Pipeline", Task]]:
+        return [(each, own) for each, (own, _) in zip((self, *self.rivals), task.causes(), strict=True)]
+
     def output(self, task: Task, blocks: Arrays) -> Array:
+        return task.combine([each._own_output(own, blocks) for each, own in self.causes(task)])
+
+    def _own_output(self, task: Task, blocks: Arrays) -> Array:
         return self._gather(blocks, lambda bag, own: task.predict(bag.estimator, bag.link, self.inputs_of(bag, own)))
 
     def predict(self, task: Task, blocks: Arrays) -> Array:
@@ -117,6 +129,13 @@ def fit_pipelines(
     recipes: Sequence[Recipe], task: Task, blocks: Arrays, y: Array, groups: Array, context: Context
 ) -> list[Pipeline]:
     """Fit recipes that differ only along their family's path."""
+    fits = [_fit_cause(recipes, own, blocks, outcome, groups, context) for own, outcome in task.causes(y)]
+    return [replace(first, rivals=rivals) for first, *rivals in zip(*fits, strict=True)]
+
+
+def _fit_cause(
+    recipes: Sequence[Recipe], task: Task, blocks: Arrays, y: Array, groups: Array, context: Context
+) -> list[Pipeline]:
     family, steps = components(recipes[0], task.name)
     parts = []
     for part in range(context.parts):

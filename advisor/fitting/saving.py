@@ -1,8 +1,10 @@
 """A fitted pipeline as named arrays. Nothing is pickled, so loading runs no code from the file."""
 
+import json
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ import safetensors.numpy
 
 from advisor.errors import AdvisorError
 from advisor.fitting.pipeline import Bag, Pipeline, components
-from advisor.plugin import Arrays, Context
+from advisor.plugin import Array, Arrays, Context
 from advisor.registry import installed
 from advisor.screening.candidates import Recipe
 
@@ -25,6 +27,15 @@ def from_bytes(content: bytes) -> Arrays:
     return safetensors.numpy.load(content)
 
 
+def as_array(value: Any) -> Array:
+    """JSON as an array, so that it can travel and be stored with a fit."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def from_array(array: Array) -> Any:
+    return json.loads(array.tobytes())
+
+
 def nested(prefix: object, arrays: Arrays) -> Arrays:
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
@@ -36,6 +47,8 @@ def part(prefix: object, arrays: Arrays) -> Arrays:
 
 def dump_pipeline(pipeline: Pipeline) -> Arrays:
     arrays: Arrays = {}
+    for number, rival in enumerate(pipeline.rivals):
+        arrays |= nested(f"cause {number}", dump_pipeline(rival))
     for number, bag in enumerate(bag for bags in pipeline.parts for bag in bags):
         arrays |= nested(f"{number}/link", bag.link)
         for position, step in enumerate([*bag.transformers, bag.estimator]):
@@ -50,7 +63,14 @@ def load_pipeline(recipe: Recipe, context: Context, arrays: Arrays) -> Pipeline:
     for number in range(context.parts * recipe.bags):
         loaded = [_load(build, part(f"{number}/{position}", arrays)) for position, build in enumerate(builders)]
         bags.append(Bag(loaded[:-1], loaded[-1], part(f"{number}/link", arrays)))
-    return Pipeline(family, steps, [bags[at : at + recipe.bags] for at in range(0, len(bags), recipe.bags)])
+    causes = takewhile(bool, (part(f"cause {number}", arrays) for number in count()))
+    parts = [bags[at : at + recipe.bags] for at in range(0, len(bags), recipe.bags)]
+    return Pipeline(family, steps, parts, [load_pipeline(recipe, context, own) for own in causes])
+
+
+def holds_objects(arrays: Arrays) -> bool:
+    """Whether it was saved as a library's objects, which another version of that library may read differently."""
+    return any(name.endswith(f"/{_SKOPS}") for name in arrays)
 
 
 def _dump(step: Any) -> Arrays:

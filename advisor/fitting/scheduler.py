@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -49,7 +50,9 @@ class Scheduler:
     store: FitStore | None = None
     fit_timeout: float | None = None
 
-    def run(self, sets: list[JobSet], time_left: Callable[[], float], on_done: Callable[[JobSet], None]) -> None:
+    def run(
+        self, sets: list[JobSet], time_left: Callable[[], float], on_done: Callable[[JobSet], None] = lambda done: None
+    ) -> None:
         """Fill in each set's results, or its stop."""
         queue = deque((each, job) for each in sets for job in each.jobs)
         running: dict[Future[Arrays], tuple[JobSet, AnyJob, bool]] = {}
@@ -105,6 +108,9 @@ class Scheduler:
         return Stop(
             "unfinished", f"{where} was stopped after {self._hang_limit(owner):.0f} s (`fit_timeout:`)", hung=True
         )
+
+
+Scheduling = Callable[[Workload], AbstractContextManager[Scheduler]]
 
 
 def _out_of_time(owner: JobSet) -> Stop:

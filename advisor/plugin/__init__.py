@@ -1,8 +1,9 @@
 """The public plugin API. Importing it loads no estimator library."""
 
-from advisor.errors import DataError, SpecError, listing, suggestion
+from advisor.errors import DataError, InputError, SpecError, listing, suggestion
 from advisor.plugin.cells import Cells, label_key
-from advisor.plugin.components import Context, Example, Explainer, Family, Reducer
+from advisor.plugin.components import Context, Example, Family, Reducer
+from advisor.plugin.explaining import Case, Explainer, Files, Linear, Variable
 from advisor.plugin.formula import Formula
 from advisor.plugin.hooks import hookimpl
 from advisor.plugin.measurement import Measurement
@@ -17,15 +18,19 @@ __all__ = [
     "API_VERSION",
     "Array",
     "Arrays",
+    "Case",
     "Cells",
     "Context",
     "DataError",
     "Example",
     "Explainer",
     "Family",
+    "Files",
     "Formula",
+    "InputError",
     "Item",
     "Json",
+    "Linear",
     "Measurement",
     "Metric",
     "Params",
@@ -35,6 +40,7 @@ __all__ = [
     "Space",
     "SpecError",
     "Task",
+    "Variable",
     "hookimpl",
     "label_key",
     "listing",

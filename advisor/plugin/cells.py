@@ -129,7 +129,9 @@ class Cells:
         """Each cell's date. A column that reads both as day/month and as month/day is refused."""
         import pandas as pd
 
-        texts = pd.Series(self.texts()).str.replace(r"^(\d{4})[./](\d+)[./]", r"\1-\2-", regex=True)
+        texts = pd.Series(self.texts(), dtype=str).mask(self.blank(), "")
+        self.refuse(texts.str.fullmatch(r"[\d.]{1,7}").to_numpy(bool), "is a number, not a date")
+        texts = texts.str.replace(r"^(\d{4})[./](\d+)[./]", r"\1-\2-", regex=True)
         year_first = texts.str.match(r"\d{4}")
         iso = pd.to_datetime(texts.where(year_first), format="mixed", errors="coerce", utc=True)
         numeric = texts.str.extract(r"^(\d\d?)[./-](\d\d?)[./-]").astype(float)
@@ -147,7 +149,8 @@ class Cells:
         if self.is_text:
             self.refuse(
                 np.isnan(numbers) & ~self.blank(),
-                "is not a number; write a plain number, with no unit, or leave the cell empty",
+                "is not a number; write a plain number with no unit, list the text under `missing:` in the spec, "
+                "or set `detection_limits: true` to read <0.1 as 0.1",
             )
             if self.decimal is None:
                 differs = np.abs(numbers - self.readable_numbers(",")) > 0

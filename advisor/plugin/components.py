@@ -62,7 +62,7 @@ class _Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Family(_Step):
-    """A kind of model. `docs/plugins.md` gives the methods that its estimator needs."""
+    """A kind of model. `docs/plugin-api.md` gives the methods that its estimator needs."""
 
     inputs: Sequence[str] = ("table",)
     """The blocks it takes. With one, `X` is that block; with several, a dict of them."""
@@ -80,6 +80,8 @@ class Family(_Step):
     """Which way `predict` points, for a time-to-event estimator that gives no curves."""
     baseline: bool = False
     """The screen never drops a baseline altogether."""
+    linear: bool = False
+    """Whether its estimator has `equation()`, so that the result can state the model in full."""
     reducible: bool = False
     """Whether wide tables also get this family behind each reducer."""
 
@@ -96,6 +98,8 @@ class Reducer(_Step):
     """The profile that the model then sees."""
     adaptation: Literal["simplify", "reduce the domain"] = "reduce the domain"
     """Which adaptation it stands for when it rescues a family that is too large."""
+    rescues: bool = True
+    """Whether the screen may call on it for that when the spec does not name it."""
     capacity: Formula = field(default_factory=lambda: Formula("V"))
     takes: str = "table"
     gives: str = "table"
@@ -103,17 +107,8 @@ class Reducer(_Step):
     """If False, `transform` is called once for all rows, with no `fit`, and every fold reuses the output."""
     uses_neighbours: bool = False
     """Whether such a `transform` takes `stacks=`: rows that share a number are one scan's slices, in order."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Explainer:
-    """A way to explain one prediction: `explain(run, data, row)` returns a JSON record."""
-
-    name: str
-    tasks: Sequence[str]
-    explain: Callable[[Any, Any, int], Json]
-    inputs: Sequence[str] = ("table",)
-    description: str = ""
+    also_takes: Sequence[str] = ()
+    """Blocks that such a `transform` gets by name when the spec has them, such as a mask."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,3 +119,5 @@ class Example:
     load: Callable[[], Any]
     description: str = ""
     synthetic: bool = False
+    study: Json = field(default_factory=dict)
+    """Spec keys that make it an easy study, on which `advisor plugins check` then tries plugins for that task."""

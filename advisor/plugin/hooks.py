@@ -2,7 +2,8 @@
 
 import pluggy
 
-from advisor.plugin.components import Example, Explainer, Family, Reducer
+from advisor.plugin.components import Example, Family, Reducer
+from advisor.plugin.explaining import Explainer
 from advisor.plugin.reading import Reader
 from advisor.plugin.task import Task
 

@@ -50,6 +50,10 @@ class Measurement(Task):
     def check(self, blocks: Arrays, columns: Mapping[str, Cells]) -> None:
         """Raise if a row's files or cells do not go together."""
 
+    def pictures(self, output: Array, blocks: Arrays, rows: Array) -> list[Json]:
+        """What was measured, drawn on the files: each has a `caption` and a `png` in base 64."""
+        return []
+
     @abstractmethod
     def deliver(
         self, output: Array, blocks: Arrays, columns: Mapping[str, Cells], folder: str | None

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from advisor.plugin.cells import Cells
-from advisor.plugin.components import Family
+from advisor.plugin.components import Context, Family
 from advisor.plugin.types import Array, Arrays, Json
 
 
@@ -37,12 +37,18 @@ class Task(ABC):
     metrics: ClassVar[Mapping[str, Metric]]
     """The first is the default, and must have a `chance`."""
     loss_name: ClassVar[str]
+    reversed_hint: ClassVar[str] = ""
+    """What to tell an author whose estimator's output points the wrong way."""
     blends: ClassVar[bool] = True
     """If False, the single best candidate is recommended."""
 
     def __init__(self, definition: Json) -> None:
         self.definition = definition
         """JSON that rebuilds this object: labels, a time grid."""
+
+    @classmethod
+    def restore(cls, definition: Json) -> "Task":
+        return cls(definition)
 
     # Reading the outcome
 
@@ -58,12 +64,16 @@ class Task(ABC):
 
     @classmethod
     @abstractmethod
-    def define(cls, columns: Mapping[str, Cells], options: Json) -> Self:
+    def define(cls, columns: Mapping[str, Cells], options: Json) -> "Task":
         """Set the task up from the training outcome, the spec's `options`, its `metric`, and whether it has `files`."""
 
     @abstractmethod
     def encode(self, columns: Mapping[str, Cells]) -> Array:
         """The `y` that estimators get."""
+
+    def aspects(self, y: Array) -> list[Array]:
+        """What no single column should tell by itself: classes as integers or truth values, quantities as floats."""
+        return []
 
     # Planning, from counts alone
 
@@ -94,6 +104,14 @@ class Task(ABC):
     def essentials(self, y: Array) -> dict[str, Array]:
         """Named sets of rows that every fold and every resample must draw on."""
         return {}
+
+    def causes(self, y: Array | None = None) -> list[tuple["Task", Any]]:
+        """The tasks, with their outcomes, that each get a fit of their own; several for competing events."""
+        return [(self, y)]
+
+    def combine(self, outputs: list[Array]) -> Array:
+        """The outputs of those fits as one."""
+        return outputs[0]
 
     def link(self, family: Family, estimator: Any, X: Any, y: Array) -> Arrays:
         """Whatever must be learned from the training rows to turn this estimator's output into predictions."""
@@ -156,6 +174,39 @@ class Task(ABC):
     def advice(self, record: Json) -> list[str]:
         """Sentences on the statistics in a result."""
         return []
+
+    def charts(self, y: Array, predictions: Array) -> list[Json]:
+        """Pictures of held-out predictions for the report, as `docs/plugin-api.md` lays them out. None may show a row."""
+        return []
+
+    def ranked_by(self, score: Array) -> Array | None:
+        """Predictions in the order of an existing score, if the default metric depends on nothing but order."""
+        return None
+
+    def on_terms_of(self, other: "Task") -> "Task":
+        """The task to predict with, so that this model's losses compare with those of a model of the other."""
+        return self
+
+    def rank_features(self, X: Array, y: Array, context: Context, worth: float, resamples: list[Array]) -> Arrays:
+        """Each column's posterior `mean` and `sd` for one `output`, its `resampled_ranks`, and their `stability`."""
+        return {}
+
+    def linear_scores(self) -> list[str]:
+        """What each score of a linear model measures."""
+        return []
+
+    @property
+    def linear_sign(self) -> int:
+        """-1 if those scores are the negatives of an estimator's."""
+        return 1
+
+    def linear_formula(self) -> str:
+        """How those scores become predictions."""
+        return ""
+
+    def linear_constants(self, origin: Array, score: float) -> Json:
+        """What else that formula needs, given one row's predictions and its first score."""
+        return {}
 
     def check_scorable(self, y: Array) -> list[str]:
         """Notes on what cannot be scored in a new cohort."""

@@ -66,6 +66,7 @@ def _validate(
         "claimed": trained[choice]["estimate"],
         **statistics,
         "advice": task.advice(statistics),
+        "charts": task.charts(y, predictions),
         "certificate": {
             "n": len(one_each),
             "confidence": 1 - delta,

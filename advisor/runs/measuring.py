@@ -6,14 +6,16 @@ import pandas as pd
 
 from advisor.data.dataset import Dataset
 from advisor.data.study import Study
+from advisor.display.pages import page
 from advisor.fitting.jobs import plugin_versions
 from advisor.plugin import Context, Json, Measurement
 from advisor.runs.run import Run
 from advisor.runs.writing import as_csv
+from advisor.screening.guesses import best_guess
 from advisor.screening.record import candidate_records, screen_record
-from advisor.screening.screen import Screen, best_guess
+from advisor.screening.screen import Screen
 
-MASKS = "segmentations"
+MASKS, SCANS = "segmentations", "scans.html"
 
 
 def unvalidated(dataset: Dataset, screen: Screen, metric: str | None) -> tuple[Json, Json]:
@@ -48,8 +50,11 @@ def unvalidated(dataset: Dataset, screen: Screen, metric: str | None) -> tuple[J
 
 
 def with_measurements(run: Run, study: Study, task: Measurement) -> Run:
-    columns, files, warnings = run.model.measure(study.table, study.blocks, "recommended", MASKS)
+    with run.loaded() as model:
+        columns, files, warnings, output = model.measure(study.table, study.blocks, "recommended", MASKS)
     files[task.output] = as_csv(pd.DataFrame(columns)).encode()
-    note = f"The measurements of {len(study.table)} rows are in {task.output}."
+    pictures = task.pictures(output, study.blocks, study.table.rows)
+    files[SCANS] = page("scans", pictures=pictures, synthetic=study.table.synthetic).encode()
+    note = f"The measurements of {len(study.table)} rows are in {task.output}, and {SCANS} shows them on the scans."
     told = {"warnings": [*run.result["warnings"], *warnings], "advice": [*run.result["advice"], note]}
     return replace(run, result=run.result | told | {"files": sorted(files)}, files=files)

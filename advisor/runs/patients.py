@@ -22,6 +22,12 @@ def _row_bytes(raw: Array) -> list[bytes]:
     ]
 
 
+def row_keys(table: Table, key_column: str | None, raw: Array, salt: str) -> Array:
+    """For each row, a hash of its patient's key or, with no such column, of its features."""
+    cells = table.find(key_column or "")
+    return np.array(_hashed(salt, [key.encode() for key in cells.keys()] if cells else _row_bytes(raw)))  # noqa: SIM118
+
+
 def record_patients(table: Table, key_column: str | None, raw: Array, salt: str) -> Json:
     """The hashed patient keys, and hashes of the rows too distinctive for another patient to share."""
     chance = np.ones(len(raw))
@@ -40,8 +46,9 @@ def record_patients(table: Table, key_column: str | None, raw: Array, salt: str)
 
 def seen_in_training(patients: Json, table: Table, raw: Array) -> Array:
     """Which rows belong to a training patient."""
-    if patients["column"] and (cells := table.find(patients["column"])):
-        return np.isin(_hashed(patients["salt"], [key.encode() for key in cells.keys()]), patients["keys"])  # noqa: SIM118
-    copies = np.isin(_hashed(patients["salt"], _row_bytes(raw)), patients["rows"])
+    keys = row_keys(table, patients["column"], raw, patients["salt"])
+    if table.find(patients["column"] or ""):
+        return np.isin(keys, patients["keys"])
+    copies = np.isin(keys, patients["rows"])
     # A few identical rows occur in any real cohort.
     return copies & (copies.sum() > _ORDINARY_SHARE * min(len(raw), len(patients["rows"])))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from advisor.data.groups import patient_keys
+from advisor.data.rules import fired_columns
 from advisor.data.table import Table
 from advisor.errors import InputError, listing
 from advisor.fitting.pipeline import take
@@ -26,7 +27,7 @@ def prediction_columns(
         outcome.choice(ADAPTED)
     blocks, warnings = model.blocks(table)
     if isinstance(model.outcomes[0].task, Measurement):
-        columns, files, notes = model.measure(table, blocks, choice, folder.name if folder else None)
+        columns, files, notes, _ = model.measure(table, blocks, choice, folder.name if folder else None)
         if folder:
             write_files(folder.parent, files)
         return columns, warnings + notes
@@ -39,7 +40,8 @@ def prediction_columns(
         if (pooling := outcome.description["pooling"]) and (patients := table.find(model.structure.group or "")):
             own |= patient_columns(outcome.task, pooling, predictions, pd.factorize(patient_keys(patients))[0])
         columns |= prefixed(own, outcome.description["name"], len(model.outcomes))
-    return columns, warnings
+    fired, notes = fired_columns(table, model.rules) if model.rules else ({}, [])
+    return columns | fired, warnings + notes
 
 
 def _adapt(

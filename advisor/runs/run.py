@@ -4,23 +4,32 @@ import io
 import json
 import os
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import yaml
 from safetensors import SafetensorError
+from threadpoolctl import threadpool_limits
 
-from advisor.data.table import Table, TableSource, read_table
+from advisor.data.rules import fired_columns
+from advisor.data.table import TableSource
 from advisor.display.advice import outcomes_of, run_advice
-from advisor.display.report import report_html
-from advisor.errors import InputError
+from advisor.display.pages import Result, framed, page
+from advisor.errors import InputError, suggestion
 from advisor.fitting.saving import from_bytes, to_bytes
-from advisor.plugin import Arrays, Json
+from advisor.plugin import Array, Arrays, Json
+from advisor.plugin_choice import LocalPlugin, PluginChoice
+from advisor.registry import using
+from advisor.runs.explaining import COUNTERFACTUAL, Subject, explain_case
 from advisor.runs.external import validate_model
 from advisor.runs.model import Model
 from advisor.runs.predicting import prediction_columns
+from advisor.runs.refitting import refit_model
 from advisor.runs.writing import RESULT, as_csv, new_folder, write_files
 
 FORMAT = 1
@@ -30,6 +39,15 @@ def combined(records: list[Json], **shared: object) -> Json:
     """The first outcome's record at the top level and, if there are several, all of them under `outcomes`."""
     notes = {"warnings": list(dict.fromkeys(note for record in records for note in record["warnings"]))}
     return {"format": FORMAT, **shared, **records[0], **notes, **({"outcomes": records} if len(records) > 1 else {})}
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions by fits and blend weights that never saw the patient."""
+
+    rows: Array
+    """Positions in the outcome's data set."""
+    predictions: Array
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,21 +60,36 @@ class Run:
     """The run folder's further files, such as `per_patient.csv`."""
     _description: Json
     _arrays: Arrays
-    _patients: Json
+    patients: Json
+    """Hashed keys of those it was trained on."""
+    held_out: Sequence[HeldOut | None] = ()
+    """For each outcome; not kept in the folder."""
+    _report: str | None = None
 
     @property
     def estimate(self) -> Json:
         return self.result["estimate"]
 
     @cached_property
-    def model(self) -> Model:
-        return Model(self._description, self._arrays)
+    def report(self) -> str:
+        """The text of `report.html`."""
+        return self._report or page("report", result=self.result)
 
     def __repr__(self) -> str:
         return run_advice(self.result)
 
-    def _read(self, data: TableSource, decimal: str | None) -> Table:
-        return read_table(data, self.model.text_columns, decimal)
+    def _repr_html_(self) -> str:
+        return framed(self.report)
+
+    @cached_property
+    def _model(self) -> Model:
+        return Model(self._description, self._arrays)
+
+    @contextmanager
+    def loaded(self) -> Iterator[Model]:
+        """The model, with the plugin files that it was made with."""
+        with using(PluginChoice([LocalPlugin.trusted(each) for each in self._description["plugin_files"]]).registry()):
+            yield self._model
 
     def predict(
         self,
@@ -65,53 +98,114 @@ class Run:
         decimal: str | None = None,
         support: TableSource = None,
         files: str | os.PathLike[str] | None = None,
+        **reading: str | None,
     ) -> pd.DataFrame:
-        """One row for each row of `data`, in order. `model` is "recommended" or "simplest".
+        """One row for each row of `data`, in order. `model` is "recommended", "simplest" or "linear".
 
         `support` holds labelled rows, matched by group, to adapt to. A measurement writes its masks into `files`.
+        Wherever a file is read, `decimal`, `sheet` and `encoding` can be given.
         """
-        table = self._read(data, decimal)
-        own_rows = None if support is None else self._read(support, decimal)
-        columns, notes = prediction_columns(self.model, table, model, own_rows, None if files is None else Path(files))
+        with self.loaded() as frozen:
+            table = frozen.read(data, decimal=decimal, **reading)
+            own_rows = None if support is None else frozen.read(support, decimal=decimal, **reading)
+            columns, notes = prediction_columns(frozen, table, model, own_rows, None if files is None else Path(files))
         for note in notes:
             warnings.warn(note, stacklevel=2)
         if not isinstance(data, pd.DataFrame):
             return pd.DataFrame(columns)
-        keys = {name: data[name].to_numpy() for name in self.model.key_columns if name in data}
+        keys = {name: data[name].to_numpy() for name in frozen.key_columns if name in data}
         return pd.DataFrame(columns | keys, index=data.index)
 
-    def validate(self, data: TableSource, model: str = "recommended", decimal: str | None = None) -> Json:
+    def validate(
+        self, data: TableSource, model: str = "recommended", decimal: str | None = None, **reading: str | None
+    ) -> Result:
         """Scores with intervals, and a certificate, on patients that the model has not seen."""
-        trained = outcomes_of(self.result)
-        records = validate_model(self.model, self._patients, self._read(data, decimal), model, trained)
-        return combined(records, task=self.result["task"])
+        with self.loaded() as frozen:
+            table = frozen.read(data, decimal=decimal, **reading)
+            records = validate_model(frozen, self.patients, table, model, outcomes_of(self.result))
+        return Result("validation", combined(records, task=self.result["task"], synthetic=table.synthetic))
+
+    def explain(
+        self,
+        data: TableSource,
+        row: int | None = None,
+        method: str | None = None,
+        *,
+        counterfactual: bool = False,
+        model: str = "recommended",
+        outcome: str | None = None,
+        seed: int = 0,
+        **options: Any,
+    ) -> Result:
+        """Why the model predicts what it does for this row, counted from 1. `options` go to the method."""
+        reading = {key: options.pop(key, None) for key in ("decimal", "sheet", "encoding")}
+        options = {name: value for name, value in options.items() if value is not None}
+        if counterfactual and method not in (None, COUNTERFACTUAL):
+            raise InputError(f"Ask for a counterfactual or for the method '{method}', not for both at once.")
+        method = COUNTERFACTUAL if counterfactual else method
+        with self.loaded() as frozen:
+            table, records = frozen.read(data, **reading), []
+            names = [each.description["name"] for each in frozen.outcomes]
+            if outcome is not None and outcome not in names:
+                raise InputError(f"This run has no outcome '{outcome}'. {suggestion(outcome, names)}")
+            if row is not None and not 1 <= row <= len(table):
+                raise InputError(f"There is no row {row}; the data have rows 1 to {len(table):,}.")
+            position = (row or 1) - 1
+            for name, own, trained in zip(names, frozen.outcomes, outcomes_of(self.result), strict=True):
+                if outcome in (None, name):
+                    subject = Subject(frozen, own, model, table, position, self.patients)
+                    case = subject.case(options, seed, trained["metric"])
+                    with threadpool_limits(1):  # only now, when the model's libraries are loaded
+                        explainer, explained = explain_case(case, method, row or len(table) == 1)
+                    about = {"row": position + 1} if explainer.per_row else {}
+                    fired = fired_columns(table.take(table.rows == position + 1), frozen.rules)[0] if about else {}
+                    about |= {key: values[0] for key, values in fired.items()}
+                    records.append({"outcome": name, **about, **explained, "warnings": subject.read[1]})
+        synthetic = table.synthetic or self.result["synthetic"]
+        return Result("explanation", combined(records, task=self.result["task"], model=model, synthetic=synthetic))
 
     def score(self, data: TableSource) -> float:
         """The run's metric on these rows, whoever they are; negated if lower is better, as scikit-learn expects."""
-        table, outcome = self._read(data, None), self.model.outcomes[0]
-        y, known = outcome.read_outcome(table)
-        predictions = outcome.predict(self.model.blocks(table.take(known))[0], "recommended")[0]
+        with self.loaded() as frozen:
+            table, outcome = frozen.read(data), frozen.outcomes[0]
+            y, known = outcome.read_outcome(table)
+            predictions = outcome.predict(frozen.blocks(table.take(known))[0], "recommended")[0]
         metric = outcome.task.metrics[self.result["metric"]]
         score = metric.score(outcome.task, y, predictions, outcome.choice("recommended")["decision"])
         return score if metric.higher_is_better else -score
 
+    def refit(self, data: TableSource = None) -> "Run":
+        """The same run with its model fitted again by the installed libraries, on the data that it was trained on."""
+        if data is None and "data" not in self.spec:
+            raise InputError("This run was trained on a DataFrame. Give the same data again.")
+        reading = {key: self.spec.get(key) for key in ("decimal", "sheet", "encoding")}
+        with self.loaded() as frozen, threadpool_limits(1):
+            description, arrays = refit_model(
+                frozen, frozen.read(self.spec["data"] if data is None else data, **reading)
+            )
+        return replace(self, _description=description, _arrays=arrays)
+
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+        texts = {
+            RESULT: json.dumps(self.result, allow_nan=False),
+            "patients.json": json.dumps(self.patients),
+            "spec.yaml": yaml.safe_dump(self.spec, sort_keys=False, allow_unicode=True),
+            "out_of_fold.csv": as_csv(self.out_of_fold),
+            "report.html": self.report,
+        }
         with new_folder(Path(folder), overwrite) as draft:
-            texts = {
-                RESULT: json.dumps(self.result, allow_nan=False),
-                "model.json": json.dumps(self._description, indent=1),
-                "patients.json": json.dumps(self._patients),
-                "spec.yaml": yaml.safe_dump(self.spec, sort_keys=False, allow_unicode=True),
-                "out_of_fold.csv": as_csv(self.out_of_fold),
-                "report.html": report_html(self.result),
-            }
-            files = {name: text.encode() for name, text in texts.items()} | self.files
-            write_files(draft, files | {"model.safetensors": to_bytes(self._arrays)})
+            write_files(draft, {name: text.encode() for name, text in texts.items()} | self.files | self.model_files())
+
+    def model_files(self) -> dict[str, bytes]:
+        return {"model.safetensors": to_bytes(self._arrays), "model.json": json.dumps(self._description).encode()}
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> "Run":
+        # Resolved once, so that a link that moves to another run meanwhile cannot mix the two.
+        place = Path(folder).resolve()
+
         def text(name: str) -> str:
-            return (Path(folder) / name).read_text(encoding="utf-8")
+            return (place / name).read_text(encoding="utf-8")
 
         try:
             result = json.loads(text(RESULT))
@@ -119,14 +213,17 @@ class Run:
                 raise InputError(
                     f"{folder} has format {result['format']}; this advisor reads up to {FORMAT}. Upgrade it."
                 )
+            description = json.loads(text("model.json"))
+            as_text = {name: str for name in [description["id"]] if name}
             return cls(
                 result,
                 yaml.safe_load(text("spec.yaml")),
-                pd.read_csv(io.StringIO(text("out_of_fold.csv")), keep_default_na=False, na_values=[""]),
-                {name: _inside(Path(folder), name).read_bytes() for name in result["files"]},
-                json.loads(text("model.json")),
-                from_bytes((Path(folder) / "model.safetensors").read_bytes()),
+                pd.read_csv(io.StringIO(text("out_of_fold.csv")), keep_default_na=False, na_values=[""], dtype=as_text),
+                {name: _inside(place, name).read_bytes() for name in result["files"]},
+                description,
+                from_bytes((place / "model.safetensors").read_bytes()),
                 json.loads(text("patients.json")),
+                _report=text("report.html") if (place / "report.html").exists() else None,
             )
         except OSError as error:
             raise InputError(f"{folder} is not a whole run folder: {error.filename}: {error.strerror}.") from None
@@ -137,6 +234,6 @@ class Run:
 
 
 def _inside(folder: Path, name: str) -> Path:
-    if not (folder / name).resolve().is_relative_to(folder.resolve()):
+    if Path(name).is_absolute() or ".." in Path(name).parts or not (folder / name).resolve().is_relative_to(folder):
         raise ValueError(f"it names the file {name}, which is outside it")
     return folder / name

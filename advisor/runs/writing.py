@@ -1,18 +1,19 @@
 """Files appear whole or not at all, and never silently replace a run."""
 
+import glob
 import os
 import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
 
 from advisor.errors import InputError
 
-RESULT = "result.json"
+RESULT, _DRAFT = "result.json", "draft-"
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]*(e[+-]?\d+)?$|[+-]*$)")
 
 
@@ -28,14 +29,14 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 def _beside(path: Path) -> Path:
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
+    return path.with_name(f".{path.name}.{_DRAFT}{uuid.uuid4().hex[:8]}")
 
 
 @contextmanager
 def new_folder(folder: Path, overwrite: bool) -> Iterator[Path]:
     draft, replaced = _beside(folder), _beside(folder)
-    draft.mkdir()
     try:
+        draft.mkdir()
         yield draft
         check_destination(folder, overwrite)
         target = folder.resolve()
@@ -43,8 +44,14 @@ def new_folder(folder: Path, overwrite: bool) -> Iterator[Path]:
             target.rename(replaced)
         # Renaming onto a folder fails unless it is empty, so two runs at once cannot replace each other either.
         os.replace(draft, target)
-        shutil.rmtree(replaced, ignore_errors=True)
+        # The run that was replaced, and whatever a killed process left.
+        for stale in target.parent.glob(f".{glob.escape(target.name)}.{_DRAFT}*"):
+            shutil.rmtree(stale, ignore_errors=True)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(folder)) from None
     finally:
+        if replaced.exists() and not folder.exists():
+            replaced.rename(folder.resolve())
         shutil.rmtree(draft, ignore_errors=True)
 
 
@@ -57,13 +64,24 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
 def write_text(path: Path, text: str) -> None:
     if path.exists() and not path.is_file():
         path.write_text(text, encoding="utf-8")  # a device such as /dev/stdout
-        return
-    draft = _beside(path)
+    else:
+        replace_files({path: text.encode()})
+
+
+def replace_files(contents: dict[Path, bytes]) -> None:
+    """No file changes until all are written in full."""
+    drafts = {path: _beside(path) for path in contents}
     try:
-        draft.write_text(text, encoding="utf-8")
-        os.replace(draft, path.resolve())
+        for path, draft in drafts.items():
+            draft.write_bytes(contents[path])
+        for path, draft in drafts.items():
+            os.replace(draft, path.resolve())
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
 
 
 def as_csv(frame: pd.DataFrame) -> str:

@@ -4,7 +4,7 @@ import json
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
@@ -56,13 +56,16 @@ class Candidate:
     cost: float
     position: dict[str, int]
     """Where each hyperparameter's value stands in the family's space."""
+    reducing_cost: float = 0.0
+    """Predicted seconds for its reducers. The cost rule leaves it out, or it would decide between a spec's reducers."""
 
     def record(self) -> Json:
         figures = {"capacity": self.capacity, "load": self.load, "epsilon": self.epsilon, "cost": self.cost}
         return self.recipe.record() | {name: float(f"{value:.6g}") for name, value in figures.items()}
 
 
-Reduction = tuple[Reducer, Json] | None
+Reduction = tuple[tuple[Reducer, Json], ...]
+"""The reducers before a model, in order, each with its setting."""
 
 
 def settings(space: Space) -> list[tuple[Json, dict[str, int]]]:
@@ -80,29 +83,35 @@ def _plain(value: Any) -> Any:
     return plain
 
 
+def profiles_along(reduction: Reduction, profile: Profile) -> list[Profile]:
+    """What each reducer sees and, last, what the model sees."""
+    return list(accumulate(reduction, lambda seen, step: step[0].effect(step[1], seen), initial=profile))
+
+
 def candidates_of(family: Family, reduction: Reduction, profile: Profile, relation: Relation) -> list[Candidate]:
-    seen = reduction[0].effect(reduction[1], profile) if reduction else profile
-    steps = ((reduction[0].name, reduction[1]),) if reduction else ()
+    *before, seen = profiles_along(reduction, profile)
+    stages = list(zip(reduction, before, strict=True))
+    steps = tuple((reducer.name, params) for reducer, params in reduction)
+    refitted = sum(reducer.cost(own, given) for (reducer, own), given in stages if reducer.learns and reducer.cost)
     constant = family.constant_for(profile.task)
     found = []
     for params, position in settings(family.space_for(seen)):
         capacity = family.capacity(params, seen)
-        if reduction:
-            capacity = reduction[0].capacity({**reduction[1], "V": capacity}, profile)
+        for (reducer, own), given in reversed(stages):
+            capacity = reducer.capacity({**own, "V": capacity}, given)
         if not 0 < capacity < math.inf:
             raise ValueError(f"its capacity is {capacity} at {params}")
         richness = tuple(map(float, family.richness(params, seen))) if family.richness else ()
         figures = capacity, capacity / (constant * profile.m), relation.epsilon(capacity, profile.m, constant)
-        found.append(
-            Candidate(Recipe(family.name, params, steps), *figures, richness, family.cost_of(params, seen), position)
-        )
+        cost = family.cost_of(params, seen)
+        found.append(Candidate(Recipe(family.name, params, steps), *figures, richness, cost, position, refitted))
     return found
 
 
 def filled_formula(family: Family, reduction: Reduction, params: Json, profile: Profile) -> str:
-    if not reduction:
-        return family.capacity.filled(params, profile)
-    reducer, reducer_params = reduction
-    inner = family.capacity.filled(params, reducer.effect(reducer_params, profile))
-    unchanged = reducer.capacity.expression == "V"
-    return inner if unchanged else reducer.capacity.filled({**reducer_params, "V": f"({inner})"}, profile)
+    *before, seen = profiles_along(reduction, profile)
+    filled = family.capacity.filled(params, seen)
+    for (reducer, own), given in reversed(list(zip(reduction, before, strict=True))):
+        if reducer.capacity.expression != "V":
+            filled = reducer.capacity.filled({**own, "V": f"({filled})"}, given)
+    return filled

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from advisor.plugin import Family, Profile, Reducer
-from advisor.screening.candidates import Candidate, Reduction, candidates_of, settings
+from advisor.screening.candidates import Candidate, Reduction, candidates_of, profiles_along, settings
 from advisor.screening.pac import Relation
 from advisor.screening.pareto import undominated
 
@@ -44,8 +44,14 @@ class FamilyScreen:
         return [candidate for candidate in self.candidates if candidate not in self.removed]
 
 
-def reductions_by(reducers: Sequence[Reducer], profile: Profile) -> list[Reduction]:
-    return [(reducer, params) for reducer in reducers for params, _ in settings(reducer.space_for(profile))]
+def extended(reductions: list[Reduction], reducers: Sequence[Reducer], profile: Profile) -> list[Reduction]:
+    """Each reduction followed by each setting of each reducer."""
+    return [
+        (*reduction, (reducer, params))
+        for reduction in reductions
+        for reducer in reducers
+        for params, _ in settings(reducer.space_for(profiles_along(reduction, profile)[-1]))
+    ]
 
 
 def screen_family(
@@ -59,16 +65,17 @@ def screen_family(
         return FamilyScreen(family, candidates)
     adaptation = None
     if all(rules.excess(candidate) > 1 for candidate in plain):
+        unreduced = [each for each in reductions if all(reducer.takes != reducer.gives for reducer, _ in each)]
         offers = {
-            name: behind(reductions_by([each for each in rescuers if each.adaptation == name], rules.profile))
+            name: behind(extended(unreduced, [each for each in rescuers if each.adaptation == name], rules.profile))
             for name in ("simplify", "reduce the domain")
         }
         offers["ensemble"] = [replace(c, recipe=replace(c.recipe, bags=BAGS), cost=c.cost * BAGS) for c in plain]
         adaptation = next((name for name, offer in offers.items() if any(rules.excess(c) <= 1 for c in offer)), None)
         candidates = plain + offers.get(adaptation or "", [])
-    elif None in reductions and all(rules.excess(c) > 1 for c in plain if not c.recipe.reducers):
-        fitting = {c.recipe.reducers[0][0] for c in plain if rules.excess(c) <= 1}
-        adaptation = max(each[0].adaptation for each in reductions if each and each[0].name in fitting)
+    elif () in reductions and all(rules.excess(c) > 1 for c in plain if not c.recipe.reducers):
+        fitting = {c.recipe.reducer_names[-1] for c in plain if rules.excess(c) <= 1}
+        adaptation = max(each[-1][0].adaptation for each in reductions if each and each[-1][0].name in fitting)
 
     removed = {c: ("band", _too_large(c, rules)) for c in candidates if rules.excess(c) > 1}
     if len(removed) == len(candidates):

@@ -10,7 +10,7 @@ from advisor.errors import SpecError, suggestion
 from advisor.plugin import Family, Profile, Reducer, Space
 from advisor.registry import installed
 from advisor.screening.candidates import Reduction
-from advisor.screening.family_screen import reductions_by
+from advisor.screening.family_screen import extended
 from advisor.spec.model import Spec
 
 NO_REDUCER = "none"
@@ -41,9 +41,9 @@ class Lineup:
         wanted = [
             entry.component
             for name, entry in reducers.items()
-            if entry.component.takes in self._blocks
-            and (spec.reducers is None or name in spec.reducers or entry.component.gives != "table")
+            if spec.reducers is None or name in spec.reducers or entry.component.gives != "table"
         ]
+        wanted = [each for each in wanted if each.takes in {*self._blocks, "table"}]
         self._reducers = [self._with_settings(reducer) for reducer in wanted if not missing(reducer)]
         self.warnings = [f"Reducer '{each.name}' was left out: {missing(each)}." for each in wanted if missing(each)]
 
@@ -69,14 +69,20 @@ class Lineup:
         usable = [
             r for r in self._reducers if r.gives in family.inputs and set(family.inputs) <= {*self._blocks, r.gives}
         ]
+        extractors = [each for each in usable if each.takes != each.gives and (listed or each.offered(profile))]
+        shrinkers = [each for each in usable if each.takes == each.gives]
         chosen = [
-            reducer
-            for reducer in usable
-            if listed or (reducer.offered(profile) and (family.reducible or reducer.takes != reducer.gives))
+            each
+            for each in shrinkers
+            if listed or (each.takes in self._blocks and each.offered(profile) and family.reducible)
         ]
-        direct = set(family.inputs) <= self._blocks and (not listed or NO_REDUCER in listed or not chosen)
-        plain: list[Reduction] = [None] if direct else []
-        return plain + reductions_by(chosen, profile), [r for r in usable if r not in chosen and r.takes == r.gives]
+        sources = extended([()], extractors, profile)
+        direct = set(family.inputs) <= self._blocks
+        plain: list[Reduction] = [()] if direct and (not listed or NO_REDUCER in listed or not sources) else []
+        # A listed reducer of tables also follows each one that extracts a table from files.
+        shrunk = extended(plain + sources if listed else plain, chosen, profile)
+        unshrunk = plain + sources if not listed or NO_REDUCER in listed or not shrunk else []
+        return unshrunk + shrunk, [each for each in shrinkers if each not in chosen and each.rescues]
 
 
 def _like(example: Any, values: list[Any], key: str) -> list[Any]:

@@ -6,6 +6,10 @@ With its constant C only estimated, ε ranks models and guarantees nothing.
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from advisor.plugin import Array
+
 
 @dataclass(frozen=True)
 class Agnostic:
@@ -65,3 +69,15 @@ def finite_class_sample(hypotheses: int, epsilon: float, delta: float) -> float:
 def vapnik_gap(capacity: float, m: float, delta: float) -> float:
     """Vapnik's bound for m > V. It is far too loose to gate on: it would reject a ten-feature logistic model."""
     return math.sqrt((capacity * (math.log(2 * m / capacity) + 1) + math.log(4 / delta)) / m)
+
+
+def implied_constant(capacities: Array, m: Array | float, gaps: Array, delta: float = 0.05) -> float:
+    """The C at which ε² of the agnostic relation is centred on these gaps.
+
+    It is their mode on a log scale: gaps near zero are sampling noise, and would drag a mean or a median.
+    """
+    logs = np.log((capacities + math.log(1 / delta)) / (m * gaps))
+    centre = np.median(logs)
+    for _ in range(50):
+        centre = np.average(logs, weights=np.exp(-(((logs - centre) / 0.6) ** 2) / 2) + 1e-300)
+    return float(np.exp(centre))

@@ -4,9 +4,10 @@ from collections import Counter
 
 from advisor.plugin import Json, Reducer
 from advisor.registry import installed
-from advisor.screening.candidates import Candidate, Reduction, filled_formula
+from advisor.screening.candidates import Candidate, filled_formula
 from advisor.screening.family_screen import FamilyScreen
-from advisor.screening.screen import Screen, best_guess
+from advisor.screening.guesses import best_guess, starts_of
+from advisor.screening.screen import Screen
 
 _MOST_SIZES = 30
 
@@ -44,13 +45,9 @@ def _expected_seconds(screen: Screen) -> float:
     """On one core: each reducer that runs once, the first guesses, and proposals of their mean cost."""
     guesses, once, effort = [], dict[str, tuple[str, Json]](), screen.effort
     for screened in screen.families:
-        behind: dict[tuple[str, ...], list[Candidate]] = {}
-        for candidate in screened.survivors:
-            behind.setdefault(candidate.recipe.reducer_names, []).append(candidate)
-            once |= {repr(step): step for step in candidate.recipe.reducers}
-        for position, options in enumerate(behind.values()):
-            starts = screened.family.starts[:1] if position else screened.family.starts
-            guesses += [best_guess(options, dict(start)).cost for start in starts]
+        once |= {repr(step): step for candidate in screened.survivors for step in candidate.recipe.reducers}
+        starts = starts_of(screened.family, screened.survivors, screen.profile.task)
+        guesses += [each.cost + each.reducing_cost for each in (start.guess(screened.survivors) for start in starts)]
     steps = [(_reducer(screen, name), params) for name, params in once.values()]
     extracting = sum(reducer.cost_of(params, screen.profile) for reducer, params in steps if not reducer.learns)
     trials = sum(guesses) * (1 + effort.proposals / max(len(guesses), 1))
@@ -78,7 +75,7 @@ def _family_record(screen: Screen, screened: FamilyScreen) -> Json:
     if not screened.candidates:
         return record
     shown = best_guess(survivors, dict(family.starts[0])) if survivors else min(screened.candidates, key=rules.excess)
-    reduction: Reduction = next(((_reducer(screen, name), params) for name, params in shown.recipe.reducers), None)
+    reduction = tuple((_reducer(screen, name), params) for name, params in shown.recipe.reducers)
     filled = filled_formula(family, reduction, shown.recipe.params, screen.profile)
     return record | shown.record() | {"filled": filled, "rate": rules.relation.rate(shown.capacity, shown.epsilon)}
 

@@ -1,6 +1,5 @@
 """The screen of every family for one outcome."""
 
-import math
 from dataclasses import dataclass
 
 from advisor.data.dataset import Dataset, design_effect
@@ -8,15 +7,11 @@ from advisor.data.study import task_for
 from advisor.errors import SpecError
 from advisor.plugin import Json, Profile, Task
 from advisor.registry import installed
-from advisor.screening.candidates import Candidate
 from advisor.screening.effort import Effort, effort_for
 from advisor.screening.family_screen import FamilyScreen, Rules, screen_family
 from advisor.screening.lineup import Lineup, missing
 from advisor.screening.pac import RELATIONS
 from advisor.spec.model import Spec
-
-BEST_GUESS = 0.1
-"""The calibrated V/m where the search starts."""
 
 
 @dataclass(frozen=True)
@@ -33,17 +28,6 @@ class Screen:
     @property
     def profile(self) -> Profile:
         return self.rules.profile
-
-
-def best_guess(candidates: list[Candidate], preferred: Json, load: float = BEST_GUESS) -> Candidate:
-    """The candidate nearest the load that usually does best, among those closest to the preferred settings."""
-
-    def distance(candidate: Candidate) -> tuple[int, int, float]:
-        params = candidate.recipe.params
-        unlike = sum(params.get(name, value) != value for name, value in preferred.items())
-        return len(candidate.recipe.reducers), unlike, abs(math.log(candidate.load / load))
-
-    return min(candidates, key=distance)
 
 
 def screen_dataset(spec: Spec, dataset: Dataset) -> Screen:

@@ -6,16 +6,17 @@ from advisor.fitting.budget import Budget
 from advisor.fitting.extraction import chunks_of, in_row_order
 from advisor.fitting.jobs import Extraction, Workload
 from advisor.fitting.pipeline import components
-from advisor.fitting.scheduler import JobSet, Scheduler, Stop
+from advisor.fitting.scheduler import JobSet, Scheduling, Stop
 from advisor.screening.candidates import Candidate
 from advisor.screening.screen import Screen
 
 _MOST_OF_BUDGET = 0.6
 
 
-def extract_features(screen: Screen, scheduler: Scheduler, budget: Budget) -> tuple[Workload, dict[Candidate, Stop]]:
+def extract_features(
+    screen: Screen, workload: Workload, scheduling: Scheduling, budget: Budget
+) -> tuple[Workload, dict[Candidate, Stop]]:
     """The workload with those reducers' outputs as further blocks, and the candidates whose reducer did not finish."""
-    workload = scheduler.workload
     dataset, chunks = workload.dataset, chunks_of(workload.dataset.blocks)
     sets: dict[str, JobSet] = {}
     users: dict[str, list[Candidate]] = {}
@@ -25,9 +26,12 @@ def extract_features(screen: Screen, scheduler: Scheduler, budget: Budget) -> tu
                 users.setdefault(step.source, []).append(candidate)
                 jobs = [Extraction(step.reducer.name, step.params, chunk) for chunk in range(len(chunks))]
                 sets.setdefault(step.source, JobSet(jobs, step.reducer.cost_of(step.params, screen.profile), share=1.0))
+    if not sets:
+        return workload, {}
     reserve = min((1 - _MOST_OF_BUDGET) * budget.for_search(), 1e9)
     ordered = sorted(sets.values(), key=lambda each: each.predicted_seconds)
-    scheduler.run(ordered, lambda: budget.for_search() - reserve, lambda done: None)
+    with scheduling(workload) as scheduler:
+        scheduler.run(ordered, lambda: budget.for_search() - reserve)
 
     blocks, stopped = dict(dataset.blocks), dict[Candidate, Stop]()
     for name, done in sets.items():

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.plugin import Family, Json
-from advisor.registry import installed
 from advisor.screening.candidates import Candidate
 from advisor.screening.effort import PATH_WINDOW
-from advisor.screening.screen import Screen, best_guess
+from advisor.screening.guesses import Start, best_guess, starts_of
+from advisor.screening.screen import Screen
 
 Trial = list[Candidate]
 """Neighbours on one path, fitted in one call for each fold."""
@@ -28,16 +27,6 @@ class Point:
     load: float
     """ln of calibrated V/m"""
     knobs: dict[str, int]
-
-
-@dataclass(frozen=True)
-class Start:
-    family: Family
-    reducers: tuple[str, ...]
-    preferred: Json
-    reducer_preferred: Json
-    steep: bool
-    """Whether cost climbs steeply along its path, so that it pays to learn first how far to go."""
 
 
 class Region:
@@ -76,28 +65,22 @@ class Region:
         return self._points[candidates[random.integers(len(candidates))]]
 
     def starts(self) -> list[Start]:
-        """One for each of each family's declared starts, and one behind each start of each reducer."""
-        found = []
-        for name, family in self.families.items():
-            for position, reducers in enumerate(dict.fromkeys(c.recipe.reducer_names for c in self._open[name])):
-                for preferred in family.starts[:1] if position else family.starts:
-                    line = self._line(best_guess(self._behind(name, reducers), dict(preferred)))
-                    steep = cost_of(line) > 2 * _COST_REACH * min(candidate.cost for candidate in line)
-                    own = installed().find("reducer", reducers[0], self._task).component.starts if reducers else [{}]
-                    for reduced in own if preferred is family.starts[0] else own[:1]:
-                        found.append(
-                            Start(family, reducers, dict(preferred), dict(reduced), steep and not family.baseline)
-                        )
-        return found
+        return [
+            each for name, family in self.families.items() for each in starts_of(family, self._open[name], self._task)
+        ]
+
+    def is_steep(self, start: Start) -> bool:
+        """Whether cost climbs steeply along its path, so that it pays to learn first how far to go."""
+        line = self._line(best_guess(start.options(self._open[start.family.name]), start.preferred))
+        return not start.family.baseline and cost_of(line) > 2 * _COST_REACH * min(each.cost for each in line)
 
     def take_starts(self, starts: list[Start], load: float, random: np.random.Generator) -> list[Trial]:
         """The screen's best guesses near this load or, with the screen off, as many random settings."""
         trials = []
         for start in starts:
-            if options := self._behind(start.family.name, start.reducers):
-                middle = _behind_preferred(options, start.reducer_preferred)
+            if options := start.options(self._open[start.family.name]):
                 drawn = options[random.integers(len(options))]
-                trials.append(self._take(best_guess(middle, start.preferred, load) if self._screened else drawn))
+                trials.append(self._take(start.guess(options, load) if self._screened else drawn))
         return sorted(trials, key=lambda trial: (not self.families[trial[0].recipe.family].baseline, cost_of(trial)))
 
     def take_nearest(self, point: Point) -> Trial | None:
@@ -109,9 +92,6 @@ class Region:
             return apart + abs(other.load - point.load) / 3
 
         return self._take(min(self._open[point.family], key=distance)) if self._open[point.family] else None
-
-    def _behind(self, family: str, reducers: tuple[str, ...]) -> list[Candidate]:
-        return [candidate for candidate in self._open[family] if candidate.recipe.reducer_names == reducers]
 
     def _line(self, centre: Candidate) -> Trial:
         """The untried settings on a candidate's path, nearest first."""
@@ -127,17 +107,6 @@ class Region:
         near = [each for each in self._line(centre) if each.cost <= _COST_REACH * centre.cost][:PATH_WINDOW]
         self._open[name] = [candidate for candidate in self._open[name] if candidate not in near]
         return sorted(near, key=lambda each: each.position.get(self.families[name].path or "", 0))
-
-
-def _behind_preferred(options: list[Candidate], preferred: Json) -> list[Candidate]:
-    """Those behind the reducer's preferred setting or, where that leaves a choice, the middle one."""
-    if not options[0].recipe.reducers:
-        return options
-    settings = list({repr(each.recipe.reducers): each.recipe.reducers[0][1] for each in options}.values())
-    for name, wanted in preferred.items():
-        value = {"first": settings[0][name], "last": settings[-1][name]}.get(wanted, wanted)
-        settings = [each for each in settings if each[name] == value] or settings
-    return [each for each in options if each.recipe.reducers[0][1] == settings[len(settings) // 2]]
 
 
 def cost_of(trial: Trial) -> float:

@@ -9,7 +9,8 @@ from advisor.fitting.budget import Budget
 from advisor.fitting.scheduler import NO_TIME, Scheduler, Stop
 from advisor.screening.candidates import Candidate
 from advisor.screening.effort import BATCH
-from advisor.screening.screen import BEST_GUESS, Screen
+from advisor.screening.guesses import BEST_GUESS
+from advisor.screening.screen import Screen
 from advisor.search.engines import ENGINES, Engine
 from advisor.search.region import Point, Region, Trial
 from advisor.search.validation import Validated, Validator
@@ -42,16 +43,18 @@ def search(
     planned, finished = spec.trials or len(starts) + screen.effort.proposals, 0
     tried: list[Trial] = []
 
-    def on_progress() -> None:
+    def on_trial(seconds: float) -> None:
         nonlocal finished
+        budget.refit_seconds += 2 * seconds
         finished += 1
         progress(finished, planned)
 
-    validator = Validator(scheduler, budget, on_progress, stopped=dict(unavailable))
+    validator = Validator(scheduler, budget.for_search, on_trial, stopped=dict(unavailable))
 
     def batches() -> Iterator[list[Trial]]:
-        yield region.take_starts([start for start in starts if not start.steep], BEST_GUESS, random)
-        yield region.take_starts([start for start in starts if start.steep], _promising_load(validator), random)
+        steep = [start for start in starts if region.is_steep(start)]
+        yield region.take_starts([start for start in starts if start not in steep], BEST_GUESS, random)
+        yield region.take_starts(steep, _promising_load(validator), random)
         engine, told = None, 0
         while len(tried) < planned and region.open_families:
             engine = engine or ENGINES[spec.engine](region, spec.seed)

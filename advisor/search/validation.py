@@ -1,13 +1,13 @@
 """Cross-validates trials on the shared folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from advisor.fitting.budget import Budget
-from advisor.fitting.jobs import GAP_SPLITS, Job, Workload
+from advisor.fitting.jobs import GAP_SPLITS, NOTES, Job, Workload
 from advisor.fitting.pipeline import components
+from advisor.fitting.saving import from_array
 from advisor.fitting.scheduler import JobSet, Scheduler, Stop
 from advisor.plugin import Array
 from advisor.screening.candidates import Candidate
@@ -24,13 +24,16 @@ class Validated:
     """(validation - training) / (validation + training) loss on the same rows; V/m for a linear smoother."""
     adapted: Array | None = None
     """Like `predictions`, after adapting to each held-out person, if the family can."""
+    chosen: Sequence[Sequence[str] | None] = ()
+    """The columns that its reducer kept in each fold."""
 
 
 @dataclass
 class Validator:
     scheduler: Scheduler
-    budget: Budget
-    on_progress: Callable[[], None]
+    time_left: Callable[[], float]
+    on_trial: Callable[[float], None] = lambda seconds: None
+    """Told the typical seconds of a fit, as each trial finishes."""
     validated: dict[Candidate, Validated] = field(default_factory=dict)
     stopped: dict[Candidate, Stop] = field(default_factory=dict)
     fits: int = 0
@@ -42,13 +45,12 @@ class Validator:
             recipes = tuple(candidate.recipe for candidate in trial)
             baseline = components(recipes[0], workload.dataset.task.name)[0].baseline
             jobs = [Job(recipes, split) for split in range(len(workload.folds))]
-            sets[JobSet(jobs, cost_of(trial), share=1.0 if baseline else 0.5)] = trial
+            sets[JobSet(jobs, cost_of(trial) + trial[0].reducing_cost, share=1.0 if baseline else 0.5)] = trial
 
         def on_done(done: JobSet) -> None:
-            self.budget.refit_seconds += 2 * float(np.median([each["seconds"] for each in done.results.values()]))
-            self.on_progress()
+            self.on_trial(float(np.median([each["seconds"] for each in done.results.values()])))
 
-        self.scheduler.run(list(sets), self.budget.for_search, on_done)
+        self.scheduler.run(list(sets), self.time_left, on_done)
         for done, trial in sets.items():
             if done.stop:
                 self.stopped |= dict.fromkeys(trial, done.stop)
@@ -63,30 +65,40 @@ class Validator:
 
 def _assemble(workload: Workload, trial: Trial, done: JobSet) -> list[Validated | Stop]:
     folds, task, y = workload.folds, workload.dataset.task, workload.dataset.y
+    scored = folds.scored
 
     def gathered(name: str) -> Array:
-        gathering = np.empty((len(trial), folds.repeats, len(y), done.results[0][name].shape[2]))
+        gathering = np.empty((len(trial), folds.repeats, len(scored), done.results[0][name].shape[2]))
         for split, result in done.results.items():
-            gathering[:, split // folds.count, folds.held_out(split)] = result[name]
+            gathering[:, split // folds.count, folds.held_out(split)[scored]] = result[name]
         return gathering
 
     out_of_fold = gathered("held_out")
     adapted = map(np.concatenate, gathered("adapted")) if "adapted" in done.results[0] else [None] * len(trial)
-    row_losses = task.losses(y, out_of_fold).mean(axis=1)
+    choosing = slice(None) if folds.tested is None else ~folds.tested[scored]
+    row_losses = task.losses(y[scored][choosing], out_of_fold[:, :, choosing]).mean(axis=1)
     training, validation = np.zeros((2, len(trial)))
-    for split in range(GAP_SPLITS):
-        rows, in_fold = workload.gap_rows(split), out_of_fold[:, 0].copy()
-        in_fold[:, rows] = done.results[split]["training"]
-        training += task.losses(y, in_fold)[:, rows].mean(axis=1)
-        validation += row_losses[:, rows].mean(axis=1)
+    for split in range(min(GAP_SPLITS, len(folds))):
+        rows, fitted = workload.gap_rows(split), done.results[split]["training"]
+        if len(scored) == len(y):
+            in_fold = out_of_fold[:, 0].copy()
+            in_fold[:, rows] = fitted
+            training += task.losses(y, in_fold)[:, rows].mean(axis=1)
+            validation += row_losses[:, rows].mean(axis=1)
+        else:
+            training += task.losses(y[rows], fitted).mean(axis=1)
+            validation += row_losses.mean(axis=1)
     gaps = (validation - training) / np.maximum(validation + training, 1e-300)
 
+    chosen = [from_array(done.results[split][NOTES])["chosen"] for split in range(len(folds))]
     outcomes: list[Validated | Stop] = []
     for candidate, predictions, losses, gap, own in zip(trial, out_of_fold, row_losses, gaps, adapted, strict=True):
-        if (broken := ~np.isfinite(predictions).all(axis=2) | ~np.isfinite(losses)).any():
-            outcomes.append(
-                Stop("failed", f"fold {folds.assignment[broken].min() + 1}: its predictions are not finite")
-            )
+        broken = ~np.isfinite(predictions).all(axis=2)
+        broken[:, choosing] |= ~np.isfinite(losses)
+        if broken.any():
+            fold = folds.assignment[:, scored][broken].min() + 1
+            outcomes.append(Stop("failed", f"fold {fold}: its predictions are not finite"))
         else:
-            outcomes.append(Validated(candidate, np.concatenate(predictions), float(losses.mean()), float(gap), own))
+            figures = float(losses.mean()), float(gap)
+            outcomes.append(Validated(candidate, np.concatenate(predictions), *figures, own, chosen))
     return outcomes

@@ -10,11 +10,18 @@ import yaml
 from pydantic import ValidationError
 
 from advisor.errors import SpecError, suggestion
-from advisor.spec.model import Expected, Spec, Threshold
+from advisor.spec.model import Baseline, Expected, Rule, Spec, Threshold, Validation
 
 SpecSource = Spec | Mapping[str, Any] | str | os.PathLike[str]
 EXAMPLE = "example:"
-MOST_BYTES, MOST_DEPTH = 1_000_000, 8
+MOST_BYTES, MOST_DEPTH, MOST_VALUES = 1_000_000, 8, 200_000
+_SECTIONS = {
+    "expected": Expected,
+    "threshold": Threshold,
+    "rules": Rule,
+    "baseline": Baseline,
+    "validation": Validation,
+}
 
 
 def load_spec(source: SpecSource, **overrides: Any) -> Spec:
@@ -40,6 +47,10 @@ def load_spec(source: SpecSource, **overrides: Any) -> Spec:
         spec = Spec.model_validate({key: value for key, value in keys.items() if value is not None})
     except ValidationError as error:
         raise _first_problem(error, places) from None
+    if spec.plugins:
+        spec = spec.model_copy(
+            update={"plugins": [str((folder / Path(each).expanduser()).absolute()) for each in spec.plugins]}
+        )
     spec._places = places
     return spec
 
@@ -76,22 +87,41 @@ def _place(path: Path, mark: Any) -> str:
 
 
 def _refuse_tangles(content: bytes, path: Path) -> None:
-    depth = 0
+    """Measures depth and size, with every alias written out, before anything is built."""
+    anchored: dict[str, tuple[int, int]] = {}
+    entered: list[list[Any]] = []  # each open collection's anchor, the values before it, and its deepest level
+    values = 0
     for event in yaml.parse(content, yaml.SafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MOST_DEPTH or isinstance(event, yaml.AliasEvent):
-            problem = f"a spec can have no aliases, and no more than {MOST_DEPTH} levels"
+        size, height = isinstance(event, yaml.NodeEvent), 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            entered.append([event.anchor, values, 0])
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, deepest = entered.pop()
+            anchored[anchor] = values - before, deepest - len(entered)
+        elif isinstance(event, yaml.AliasEvent):
+            endless = any(event.anchor == anchor for anchor, _, _ in entered)
+            size, height = (MOST_VALUES, 0) if endless else anchored.get(str(event.anchor), (1, 0))  # type: ignore[assignment]
+        values += size
+        for each in entered:
+            each[2] = max(each[2], len(entered) + height)
+        if len(entered) + height > MOST_DEPTH or values > MOST_VALUES:
+            problem = (
+                f"a spec can have {MOST_DEPTH} levels and {MOST_VALUES:,} values at most, with aliases written out"
+            )
             raise SpecError("", problem, _place(path, event.start_mark))
 
 
 def _as_typed(node: yaml.Node, key: str, path: Path, places: dict[str, str]) -> Any:
     """Scalars stay text, so that a column called `no` or a label `01` is not YAML's to reinterpret."""
     if isinstance(node, yaml.SequenceNode):
+        places |= {f"{key}[{number}]": _place(path, item.start_mark) for number, item in enumerate(node.value, 1)}
         return [_as_typed(item, key, path, places) for item in node.value]
     if not isinstance(node, yaml.MappingNode):
         return None if node.tag.endswith(":null") else node.value
     mapping = {}
     for name_node, value in node.value:
+        if not isinstance(name_node, yaml.ScalarNode):
+            raise SpecError(key, "a key must be a plain name", _place(path, name_node.start_mark))
         name = str(name_node.value)
         full, place = f"{key}.{name}".lstrip("."), _place(path, name_node.start_mark)
         if name in mapping:
@@ -107,8 +137,8 @@ def _first_problem(error: ValidationError, places: dict[str, str]) -> SpecError:
     path = [part for part in detail["loc"] if isinstance(part, str)]
     key = ".".join(path)
     if detail["type"] == "extra_forbidden":
-        sections = {"expected": Expected.model_fields, "threshold": Threshold.model_fields}
-        problem = f"unknown key. {suggestion(path[-1], sections.get(path[0], Spec.model_fields))}"
+        fields = _SECTIONS.get(path[0], Spec).model_fields  # type: ignore[attr-defined]
+        problem = f"unknown key. {suggestion(path[-1], [field.alias or name for name, field in fields.items()])}"
     elif detail["type"] == "literal_error":
         valid = re.findall(r"'([^']+)'", detail["ctx"]["expected"])
         problem = f"'{detail['input']}' is not valid here. {suggestion(str(detail['input']), valid)}"

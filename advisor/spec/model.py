@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
 from advisor.errors import SpecError
 from advisor.plugin import Json
@@ -13,7 +13,7 @@ from advisor.plugin import Json
 _SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 
-def _seconds(value: Any) -> Any:
+def seconds(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     match = re.fullmatch(r"(\d+\.?\d*)\s*([a-z]*)", value.strip().lower())
@@ -35,7 +35,7 @@ Names = Annotated[list[Name], BeforeValidator(_as_list)]
 Word = Annotated[str, BeforeValidator(_lower)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(gt=0, lt=1)]
-Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+Duration = Annotated[float, BeforeValidator(seconds), Field(gt=0)]
 
 
 class _Keys(BaseModel):
@@ -64,19 +64,70 @@ class Threshold(_Keys):
     sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
 
 
+class Rule(_Keys):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    name: Name
+    condition: Name | None = Field(None, alias="if")
+    then: Name | None = None
+    otherwise: Name | None = Field(None, alias="else")
+    flag: Name | None = None
+
+    @model_validator(mode="after")
+    def _does_something(self) -> Self:
+        if self.then is None and self.flag is None:
+            raise ValueError(f"rule '{self.name}' needs `then:` to derive a feature, or `flag:` to raise a flag")
+        if self.condition is None and (self.flag or self.otherwise):
+            raise ValueError(f"rule '{self.name}' needs `if:`")
+        if self.then is None and self.otherwise:
+            raise ValueError(f"rule '{self.name}' has `else:` without `then:`")
+        return self
+
+
+class _OneOf(_Keys):
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise ValueError(f"give exactly one of {', '.join(f'`{key}:`' for key in type(self).model_fields)}")
+        return self
+
+
+class Baseline(_OneOf):
+    columns: Annotated[Names, Field(min_length=1)] | None = None
+    score: Annotated[Names, Field(min_length=1)] | None = None
+
+
+class Validation(_OneOf):
+    split: tuple[Positive, Positive, Positive] | None = None
+    time: Name | None = None
+    site: Name | None = None
+
+    @field_validator("split", mode="before")
+    @classmethod
+    def _slashes(cls, value: Any) -> Any:
+        return value.split("/") if isinstance(value, str) else value
+
+
 class Spec(_Keys):
     task: Word
     data: Name | None = None
     decimal: Literal[".", ","] | None = None
+    sheet: Name | None = None
+    encoding: Name | None = None
+    missing: Names = []
+    detection_limits: bool = False
     target: Annotated[Names, Field(min_length=1)] | None = None
-    time: Name | None = None
+    time: Annotated[Names, Field(min_length=1, max_length=2)] | None = None
     event: Name | None = None
+    events: dict[Name, Annotated[Literal["event", "competing", "censored"], BeforeValidator(_lower)]] | None = None
     positive: Name | None = None
     group: Name | None = None
     id: Name | None = None
     features: Names | None = None
     ignore: Names = []
     categorical: Names = []
+    trusted: Names = []
+    rules: Annotated[list[Rule], Field(max_length=200)] = []
     inputs: dict[Name, Word] = {}
     slice: Name | None = None
     session: Name | None = None
@@ -98,6 +149,7 @@ class Spec(_Keys):
     effort: Annotated[Literal["quick", "normal", "thorough"], BeforeValidator(_lower)] = "normal"
     trials: Annotated[int, Field(ge=1)] | None = None
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
+    validation: Validation | None = None
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     budget: Duration | None = None
     fit_timeout: Duration | None = None
@@ -106,6 +158,12 @@ class Spec(_Keys):
     threshold: Threshold | None = None
     horizons: Annotated[list[Positive], BeforeValidator(_as_list), Field(min_length=1, max_length=20)] | None = None
     learning_curve: bool = False
+    baseline: Baseline | None = None
+    subgroups: Names = []
+
+    plugins: Names = []
+    pin: Names | None = None
+    promotion: Annotated[Literal["automatic", "manual"], BeforeValidator(_lower)] = "automatic"
 
     _places: dict[str, str] = PrivateAttr(default_factory=dict)
 
@@ -115,6 +173,11 @@ class Spec(_Keys):
         if isinstance(value, dict) and len(value) != 1:
             raise ValueError("give either a probability or {sensitivity: 0.9}")
         return value if isinstance(value, dict) else {"probability": value}
+
+    @field_validator("baseline", mode="before")
+    @classmethod
+    def _columns_by_default(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | Baseline) else {"columns": value}
 
     @field_validator("band", "window")
     @classmethod
@@ -126,7 +189,7 @@ class Spec(_Keys):
     def task_options(self) -> Json:
         """The keys that only some tasks accept, where they are set."""
         return self.model_dump(
-            include={"target", "time", "event", "positive", "threshold", "horizons"}, exclude_none=True
+            include={"target", "time", "event", "events", "positive", "threshold", "horizons"}, exclude_none=True
         )
 
     @contextmanager

@@ -29,19 +29,24 @@ class Correction:
         drawn, rows = self.resamples.drawn(number), self.resamples.left_out(number)
         return self.y[rows], predictions[rows], self.task.decide(self.y[drawn], predictions[drawn])
 
+    def decision(self, predictions: Array) -> Json:
+        return self.task.decide(self.y[self.resamples.choosing], predictions[self.resamples.choosing])
+
+    def scores(self, metric: Metric, chosen: Array) -> Array:
+        """`chosen` holds each resample's weights."""
+        held_out = (self._held_out(number, self.blended(weights)) for number, weights in enumerate(chosen))
+        return np.array([metric.score(self.task, *each) for each in held_out])
+
     def estimate(self, metric: Metric, chosen: Array, final: Array) -> Json:
-        """`chosen` holds each resample's weights, and `final` the out-of-fold predictions of the choice on all rows."""
-        held_out = [self._held_out(number, self.blended(weights)) for number, weights in enumerate(chosen)]
-        scores = np.array([metric.score(self.task, *each) for each in held_out])
+        """`final` holds the out-of-fold predictions of the choice on all rows."""
+        scores, decision, judged = self.scores(metric, chosen), self.decision(final), self.resamples.judged
         # A ratio such as R² is biased on few rows. Scoring the final choice on the same rows cancels that, and leaves
         # the optimism of choosing, which is then taken off its score on all rows.
-        decision = self.task.decide(self.y, final)
         left_out = map(self.resamples.left_out, range(len(chosen)))
-        optimism = (
-            np.array([metric.score(self.task, self.y[rows], final[rows], decision) for rows in left_out]) - scores
-        )
+        optimism = np.array([metric.score(self.task, self.y[r], final[r], decision) for r in left_out]) - scores
         optimism = optimism[np.isfinite(optimism)]
-        value = metric.score(self.task, self.y, final, decision) - (optimism.mean() if len(optimism) else np.nan)
+        value = metric.score(self.task, self.y[judged], final[judged], decision)
+        value -= optimism.mean() if len(optimism) else np.nan
         return figure(scores, float(np.clip(value, *metric.bounds)), trials_behind(metric, self.m))
 
     def per_patient(self, metric: Metric, groups: Array, chosen: Array, final: Array) -> Json:
@@ -50,13 +55,14 @@ class Correction:
         if len(patients) == len(groups) or not (pooling := self.task.pooling(self.y, patients)):
             return {}
         rule, y = pooling
-        decision, scores = self.task.decide(y, pooled(self.task, rule, final, patients)), []
-        units = self.resamples.unit_of[[rows[0] for rows in patients]]
-        for weights, counts in zip(chosen, self.resamples.counts, strict=True):
-            absent = np.flatnonzero(counts[units] == 0)
+        units, scores = self.resamples.unit_of[[rows[0] for rows in patients]], []
+        choosing = self.resamples.whole[units] > 0
+        decision = self.task.decide(y[choosing], pooled(self.task, rule, final, patients)[choosing])
+        for weights, scoring in zip(chosen, self.resamples.scoring, strict=True):
+            absent = np.repeat(np.arange(len(units)), scoring[units])
             predictions = pooled(self.task, rule, self.blended(weights), [patients[each] for each in absent])
             scores.append(metric.score(self.task, y[absent], predictions, decision))
-        m = informative_rows(self.task, y)
+        m = informative_rows(self.task, y[self.resamples.scoring[:, units].any(axis=0)])
         return {"rule": rule, "decision": decision, "estimate": figure(scores, None, trials_behind(metric, m))}
 
     def details(self, chosen: Array, final: Array, decision: Json) -> dict[Place, Json]:
@@ -64,7 +70,8 @@ class Correction:
         some = enumerate(chosen[:_DETAIL_RESAMPLES])
         samples = [all_scores(self.task, *self._held_out(number, self.blended(weights))) for number, weights in some]
         trials: dict[Place, float] = {("metrics", n): trials_behind(m, self.m) for n, m in self.task.metrics.items()}
-        trials |= self.task.proportions(self.y, final, decision)
+        judged = self.resamples.judged
+        trials |= self.task.proportions(self.y[judged], final[judged], decision)
         return {place: figure([each[place] for each in samples], None, trials.get(place, 0)) for place in samples[0]}
 
     def cross_fitted(self, chosen: Array) -> Array:

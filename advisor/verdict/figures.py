@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from advisor.plugin import Array, Json, Metric, Task
+from advisor.verdict.resampling import resample
 
 Place = tuple[str, ...]
-_Z = 1.96
+_Z, _RESAMPLES = 1.96, 200
 
 
 def all_scores(task: Task, y: Array, predictions: Array, decision: Json) -> dict[Place, float]:
@@ -67,3 +68,11 @@ def nest(figures: dict[Place, Json], into: Json) -> Json:
             section = section.setdefault(key, {})
         section[name] = each
     return into
+
+
+def bootstrap_scores(task: Task, metric: Metric, y: Array, predictions: Array, decision: Json, groups: Array) -> Json:
+    """The score of predictions that these rows had no part in choosing, with its interval over patients."""
+    resamples = resample(groups, [], _RESAMPLES, 0)
+    samples = [metric.score(task, y[r], predictions[r], decision) for r in map(resamples.drawn, range(_RESAMPLES))]
+    m = informative_rows(task, y) * len(np.unique(groups)) / len(groups)
+    return figure(samples, metric.score(task, y, predictions, decision), trials_behind(metric, m))

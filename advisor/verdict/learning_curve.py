@@ -20,12 +20,14 @@ _RESAMPLES = 200
 def learning_curve(verdict: Verdict, scheduler: Scheduler, budget: Budget) -> Json:
     workload, weights, estimate = scheduler.workload, verdict.recommended.weights, verdict.recommended.estimate
     dataset, folds, task = workload.dataset, workload.folds, workload.dataset.task
+    if folds.design != "cross-validation":
+        return {"reason": "it needs cross-validation"}
     sets = {
         share: [JobSet([Job((c.recipe,), fold, share) for fold in range(folds.count)], c.cost) for c in weights]
         for share in SHARES
     }
     every = [each for members in sets.values() for each in members]
-    scheduler.run(every, budget.for_refit, lambda done: None)
+    scheduler.run(every, budget.for_refit)
     if stop := next((each.stop for each in every if each.stop), None):
         return {"reason": stop.reason}
     if estimate["low"] is None:

@@ -18,18 +18,26 @@ _NOT_PROPOSED = "inside the region, but the search did not propose it"
 
 
 def outcome_record(
-    workload: Workload, screen: Screen, found: Search, verdict: Verdict, adapted: Verdict | None
+    workload: Workload,
+    screen: Screen,
+    found: Search,
+    verdict: Verdict,
+    adapted: Verdict | None,
+    final_fits: int,
+    late: bool,
 ) -> Json:
     dataset, folds, task = workload.dataset, workload.folds, workload.dataset.task
-    y, metric, stopped = (
-        np.tile(dataset.y, folds.repeats),
+    metric, stopped, resamples = (
         task.metrics[verdict.metric],
         found.stopped | verdict.stopped,
+        verdict.correction.resamples,
     )
+    y, shown = verdict.correction.y, np.flatnonzero(resamples.judged[: len(folds.scored)])
     scored: dict[Candidate, Json] = {}
     for each in found.validated:
         if each.candidate not in stopped:
-            score = metric.score(task, y, each.predictions, task.decide(y, each.predictions))
+            own = y[resamples.choosing], each.predictions[resamples.choosing]
+            score = metric.score(task, *own, task.decide(*own))
             scored[each.candidate] = {
                 "loss": each.loss,
                 "score": score if math.isfinite(score) else None,
@@ -57,17 +65,18 @@ def outcome_record(
             candidates.append({"family": screened.family.name, **unknown})
     ranked = sorted(scored, key=lambda candidate: candidate.load)
     front = [ranked[at] for at in undominated([(scored[c]["loss"], c.load, c.cost) for c in ranked])]
-    cut = verdict.hurried or any(stop.by_budget for stop in stopped.values())
+    cut = late or verdict.hurried or any(stop.by_budget for stop in stopped.values())
     return {
         "outcome": dataset.name,
         "metric": verdict.metric,
         "metric_label": metric.label,
         "estimate": verdict.recommended.estimate,
         "better_than_chance": verdict.better_than_chance,
-        "fits": found.fits + len(verdict.fitted),
+        "fits": found.fits + final_fits,
         "trials": found.trials,
         "folds": folds.count,
         "repeats": folds.repeats,
+        "validation": {"design": folds.design, "rows_scored": len(shown)},
         "loss": task.loss_name,
         "cut_by_budget": cut,
         "warnings": [*dataset.warnings, *folds.warnings, *screen.warnings, *_trouble(candidates, cut)],
@@ -76,6 +85,7 @@ def outcome_record(
         **verdict.statistics,
         **({"per_patient": {key: verdict.pooling[key] for key in ("rule", "estimate")}} if verdict.pooling else {}),
         **({"adapted": chosen(adapted.recommended) | adapted.statistics} if adapted else {}),
+        "charts": task.charts(y[shown], verdict.out_of_fold[shown]),
         "front": [candidate.record() | scored[candidate] for candidate in front],
         "screen": screen_record(screen),
         "candidates": candidates,

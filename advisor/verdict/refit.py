@@ -15,7 +15,6 @@ from advisor.search.validation import Validated
 class Refit:
     eligible: list[Validated]
     """What the final choice was made from."""
-    fitted: dict[Candidate, Arrays]
     stopped: dict[Candidate, Stop]
 
 
@@ -24,8 +23,9 @@ def refit(
     needs: Callable[[list[Validated]], list[Candidate]],
     scheduler: Scheduler,
     budget: Budget,
+    fitted: dict[Candidate, Arrays],
 ) -> Refit:
-    fitted: dict[Candidate, Arrays] = {}
+    """Adds to `fitted`, whose fits are not made again."""
     stopped: dict[Candidate, Stop] = {}
     while eligible := [each for each in validated if each.candidate not in stopped]:
         pending = sorted((c for c in needs(eligible) if c not in fitted), key=lambda candidate: candidate.cost)
@@ -35,7 +35,7 @@ def refit(
         for each, candidate in sets.items():
             # Half the time is held back only while something of another family could stand in.
             each.share = 0.5 if any(v.candidate.recipe.family != candidate.recipe.family for v in eligible) else 1.0
-        scheduler.run(list(sets), budget.for_refit, lambda done: None)
+        scheduler.run(list(sets), budget.for_refit)
         for done, candidate in sets.items():
             if not done.stop:
                 fitted[candidate] = done.results[ALL_ROWS]
@@ -47,4 +47,4 @@ def refit(
         if budget.for_refit() <= 0:
             late = Stop("unfinished", "the budget left no time for its final fit", by_budget=True)
             stopped = {each.candidate: late for each in eligible if each.candidate not in fitted} | stopped
-    return Refit(eligible, fitted, stopped)
+    return Refit(eligible, stopped)

@@ -16,12 +16,22 @@ class Resamples:
     """Each row's unit: its patient or, in a large table, a random bundle of patients."""
     counts: Array
     """How often each resample drew each unit."""
+    scoring: Array
+    """How often each unit is scored in each resample."""
+    judged: Array
+    """Which rows an estimate is about."""
+    whole: Array
+    """Which units the final choice is made on."""
 
     def drawn(self, resample: int) -> Array:
         return np.repeat(np.arange(len(self.unit_of)), self.counts[resample][self.unit_of])
 
     def left_out(self, resample: int) -> Array:
-        return np.flatnonzero(self.counts[resample][self.unit_of] == 0)
+        return np.repeat(np.arange(len(self.unit_of)), self.scoring[resample][self.unit_of] * self.judged)
+
+    @property
+    def choosing(self) -> Array:
+        return self.whole[self.unit_of] > 0
 
 
 def resample(
@@ -29,6 +39,7 @@ def resample(
 ) -> Resamples:
     """Resamples that, where there are patients enough, have every essential kind both drawn and left out."""
     random = np.random.default_rng(seed)
+    groups = np.unique(groups, return_inverse=True)[1]
     patients = groups.max() + 1
     units = min(patients, most_units)
     unit_of = (random.permutation(patients) % units)[groups]
@@ -43,4 +54,18 @@ def resample(
                 counts[faulty, inside], counts[faulty, outside] = max(1, counts[faulty, inside]), 0
         if all((counts[:, members] > 0).any(axis=1).all() for members in holders):
             break
-    return Resamples(unit_of, counts)
+    return Resamples(unit_of, counts, 1 * (counts == 0), np.ones(len(groups), bool), np.ones(units, int))
+
+
+def resample_split(
+    groups: Array, tested: Array, essentials: Iterable[Array], count: int, seed: int, most_units: int
+) -> Resamples:
+    """For a three-way split: every choice is made on the validation rows, and only the test rows are resampled."""
+    test, validation = (
+        resample(groups[rows], [each[rows] for each in kinds], count, seed, most_units // 2)
+        for rows, kinds in ((tested, list(essentials)), (~tested, []))
+    )
+    unit_of, before = np.empty(len(groups), int), len(validation.whole)
+    unit_of[~tested], unit_of[tested] = validation.unit_of, before + test.unit_of
+    whole = np.append(validation.whole, 0 * test.whole)
+    return Resamples(unit_of, np.tile(whole, (count, 1)), np.pad(test.counts, ((0, 0), (before, 0))), tested, whole)

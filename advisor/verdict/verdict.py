@@ -17,7 +17,7 @@ from advisor.search.validation import Validated
 from advisor.verdict.correction import Correction
 from advisor.verdict.figures import beats_chance, nest
 from advisor.verdict.refit import refit
-from advisor.verdict.resampling import MOST_UNITS, resample
+from advisor.verdict.resampling import MOST_UNITS, resample, resample_split
 from advisor.verdict.selection import Contenders, Selector
 
 _FINAL_BAGS, _BAGS_A_RESAMPLE, _FEWEST_RESAMPLES = 60, 5, 40
@@ -43,25 +43,36 @@ class Verdict:
     out_of_fold: Array
     pooling: Json
     """How a patient's files make one prediction, with its estimate; empty if they do not."""
-    fitted: dict[Candidate, Arrays]
     stopped: dict[Candidate, Stop]
     hurried: bool
     """Whether the budget left time for only part of the bootstrap."""
+    correction: Correction
+    chosen: Array
+    """The recommended blend's weights in each resample."""
+    blended: Array
+    """Its out-of-fold predictions, with the final weights."""
 
 
 def reach_verdict(
-    metric_name: str | None, screen: Screen, found: Search, scheduler: Scheduler, budget: Budget
+    metric_name: str | None,
+    screen: Screen,
+    found: Search,
+    scheduler: Scheduler,
+    budget: Budget,
+    fitted: dict[Candidate, Arrays],
 ) -> Verdict:
     workload = scheduler.workload
-    dataset, task, repeats = workload.dataset, workload.dataset.task, workload.folds.repeats
-    y, groups = np.tile(dataset.y, repeats), np.tile(dataset.groups, repeats)
+    dataset, task, folds = workload.dataset, workload.dataset.task, workload.folds
+    y, groups = folds.repeated(dataset.y), folds.repeated(dataset.groups)
     units = int(np.clip(_MOST_PRODUCTS / (1 + len(found.validated) ** 2), 40, MOST_UNITS))
     count = max(_FEWEST_RESAMPLES, int(screen.effort.resamples * budget.verdict_share))
-    resamples = resample(groups, task.essentials(y).values(), count, workload.seed, units)
+    drawing = task.essentials(y).values(), count, workload.seed, units
+    tested = None if folds.tested is None else folds.repeated(folds.tested)
+    resamples = resample(groups, *drawing) if tested is None else resample_split(groups, tested, *drawing)
 
     @lru_cache(maxsize=1)
     def selector_over(among: tuple[Validated, ...]) -> Selector:
-        independent_rows = len(dataset.y) / screen.design_effect
+        independent_rows = resamples.choosing.sum() / folds.repeats / screen.design_effect
         return Selector(_contenders(among, task, y), resamples.unit_of, independent_rows, workload.seed)
 
     def choose(among: list[Validated], counts: Array, bags: int) -> tuple[Array, Array, Array]:
@@ -71,13 +82,13 @@ def reach_verdict(
         return blends, np.eye(len(among))[simplest], within_noise
 
     def choose_finally(among: list[Validated]) -> list[Array]:
-        return [each[0] for each in choose(among, np.ones_like(resamples.counts[:1]), _FINAL_BAGS)]
+        return [each[0] for each in choose(among, resamples.whole[None], _FINAL_BAGS)]
 
     def needs(among: list[Validated]) -> list[Candidate]:
         blend, simple, _ = choose_finally(among)
         return [among[position].candidate for position in np.flatnonzero(blend + simple)]
 
-    final = refit(found.validated, needs, scheduler, budget)
+    final = refit(found.validated, needs, scheduler, budget, fitted)
     if not final.eligible:
         raise _nothing_finished(found.stopped | final.stopped)
     blend, simple, within_noise = choose_finally(final.eligible)
@@ -85,7 +96,10 @@ def reach_verdict(
     # Which candidates a budget let be refitted depends on all rows, so the correction then chooses among them all.
     among = final.eligible if budget.for_refit() > 0 else found.validated
     blends, simplests, _ = choose(among, resamples.counts, _BAGS_A_RESAMPLE)
-    correction = Correction(task, y, np.array([each.predictions for each in among]), resamples, screen.profile.m)
+    if tested is not None:  # the test rows had no say, so the final choice itself is what they score
+        among, blends, simplests = final.eligible, np.tile(blend, (count, 1)), np.tile(simple, (count, 1))
+    m = screen.profile.m * resamples.judged.sum() / folds.repeats / len(dataset.y)
+    correction = Correction(task, y, np.array([each.predictions for each in among]), resamples, m)
     default_name = next(iter(task.metrics))
     name = metric_name or default_name
 
@@ -94,7 +108,7 @@ def reach_verdict(
         blended = task.blend(np.array([each.predictions for each in ranked]), np.array(list(ranked.values())))
         members = {each.candidate: weight for each, weight in ranked.items()}
         estimate = correction.estimate(task.metrics[name], chosen, blended)
-        return Choice(members, task.decide(y, blended), estimate), blended
+        return Choice(members, correction.decision(blended), estimate), blended
 
     recommended, blended = choice(blend, blends)
     details = correction.details(blends, blended, recommended.decision) | {("metrics", name): recommended.estimate}
@@ -110,9 +124,11 @@ def reach_verdict(
         nest(details, task.describe(recommended.decision)),
         correction.cross_fitted(blends),
         correction.per_patient(task.metrics[name], groups, blends, blended) if dataset.layouts and task.blends else {},
-        final.fitted,
         final.stopped,
         count < screen.effort.resamples,
+        correction,
+        blends,
+        blended,
     )
 
 

@@ -26,6 +26,7 @@ def _ridge(name: str, estimator: str, task: str, description: str, **declared: A
         path="df",
         capacity=TARGET_DF,
         cost=lambda params, profile: decomposition_cost(profile.n, profile.d) * (1 if "baseline" in declared else 4),
+        linear="baseline" in declared,
         **declared,
     )
 
@@ -69,6 +70,7 @@ FAMILIES = [
             "nonzeros": sorted({*doubling(1, profile.rank), *doubling(3, profile.rank), profile.rank})
         },
         path="nonzeros",
+        linear=True,
         prior=0.5,
         capacity=capacity.LASSO,
         cost=lambda params, profile: _sparse_cost(params["nonzeros"], profile),
@@ -81,6 +83,7 @@ FAMILIES = [
         space=lambda profile: {"df": df_ladder(profile.rank), "l1_share": [0.05, 0.2, 0.5]},
         path="df",
         starts=[{"l1_share": 0.2}],
+        linear=True,
         prior=0.5,
         capacity=TARGET_DF,
         cost=lambda params, profile: _sparse_cost(params["df"], profile),

@@ -192,4 +192,21 @@ FAMILIES = [
         cost=lambda p, f: 2e-3 + p["steps"] * (4e-5 + min(f.n, 2 * NETWORK_BATCH) * p["hidden"] * (2e-9 + 6e-11 * f.d)),
         prior=0.7,
     ),
+    family(
+        "arctan_network",
+        "arctan.ArctanNetwork",
+        description="a small arctan network, trained by gradient descent with genetic restarts",
+        tasks=ALL_TASKS,
+        space={
+            "penalty": [12.0, 5.0, 2.0, 0.6],
+            "hidden": [2, 4, 8, 16],
+            "activation": ["arctan"],
+            "restart": ["ga"],
+            "evaluations": [250],
+        },
+        starts=[{"hidden": 4, "penalty": 5.0}],
+        capacity=Formula("m**0.6 * sqrt(d) * hidden**0.25 / penalty**0.35", "heuristic"),
+        cost=lambda p, f: 0.02 + (150 + p["evaluations"]) * (3e-5 + f.n * p["hidden"] * (8e-9 + 1e-10 * f.d)),
+        offered=lambda profile: False,
+    ),
 ]

@@ -30,7 +30,8 @@ def _bin(columns: Array, ordered: Array, edges: Array, bins: Array) -> None:
             if ordered[j, i] > ordered[j, i - 1]:
                 distinct -= 1
                 if used < BINS - 1 and (distinct < BINS - used or (i - last) * (BINS - used) >= rows - last):
-                    edges[j, used] = (ordered[j, i - 1] + ordered[j, i]) / 2
+                    # Just past the middle, where a new value often lies exactly and rounding would pick its side.
+                    edges[j, used] = ordered[j, i - 1] + 0.50001 * (ordered[j, i] - ordered[j, i - 1])
                     used, last = used + 1, i
         for i in range(rows):
             position, step = 0, BINS // 2

@@ -34,6 +34,10 @@ class Ridge(ScoreModel):
     def scores(self, X: Array) -> Array:
         return self.expand(X, self.state) @ self.state["coef"] + self.state["intercept"]
 
+    def equation(self) -> tuple[Array, Array]:
+        mean, sd = self.state.get("unit", (0.0, 1.0))
+        return sd * self.state["coef"].T, mean + sd * self.state["intercept"]
+
 
 class ElasticNet(Ridge):
     def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:

@@ -7,7 +7,15 @@ from advisor.plugin import Family, Formula, Params, Profile, Reducer, Space, hoo
 
 from ..building import lazily
 from ..families.declaring import ALL_TASKS, CLASSIFICATION, constant_of, with_features
-from .sizes import ASYMMETRY_FEATURES, BATCH, HISTOGRAM_FEATURES, MODULES_AFTER, MODULES_BEFORE, VOLUME_SLICES
+from .sizes import (
+    ASYMMETRY_FEATURES,
+    BATCH,
+    HISTOGRAM_FEATURES,
+    MODULES_AFTER,
+    MODULES_BEFORE,
+    TEXTURE_NAMES,
+    VOLUME_SLICES,
+)
 
 _MODULES = MODULES_BEFORE + MODULES_AFTER
 
@@ -54,6 +62,19 @@ def advisor_reducers() -> list[Reducer]:
             effect=lambda params, profile: profile,
             cost=lambda params, profile: 5e-3 * _slices(profile),
             uses_neighbours=True,
+        ),
+        Reducer(
+            name="texture",
+            description="histogram, difference-image, co-occurrence and run-length features of a region",
+            tasks=ALL_TASKS,
+            takes="image",
+            also_takes=["mask"],
+            learns=False,
+            space={"levels": [32]},
+            build=lazily("imaging.texture.Texture"),
+            effect=lambda params, profile: with_features(profile, len(TEXTURE_NAMES)),
+            cost=lambda params, profile: 0.5 + profile.n * (1e-4 + 4e-8 * math.prod(profile.shapes["image"][1:])),
+            offered=lambda profile: "mask" in profile.shapes,
         ),
         Reducer(
             name="resize",
@@ -121,7 +142,8 @@ def _cnn(name: str, estimator: str, description: str, kernels: str, effort: floa
             "steps": _steps(profile, 12, 600),
         },
         starts=[{"filters": 16, "turns": True, "prior": "normal"}],
-        capacity=Formula(f"{kernels} * 3**2"),
+        # A small sample gets few steps, which leave most of the kernels' capacity unused.
+        capacity=Formula(f"{kernels} * 3**2 * min(1, steps / 600)"),
         cost=lambda params, profile: (
             0.3 + params["steps"] * effort * (2e-3 + 2.5e-4 * params["filters"] * _area(profile))
         ),

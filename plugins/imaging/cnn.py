@@ -59,6 +59,14 @@ class Cnn(ImageClassifier):
         turned = batch.rot90(int(random.integers(4)), (-2, -1))
         return turned.flip(-1) if random.random() < 0.5 else turned
 
+    def activations(self, x: Tensor) -> Tensor:
+        # The first convolution, before pooling: the deeper maps are too coarse to hold a bacillus.
+        return self.network[:2](x)[0].relu()
+
+    def baseline(self, x: Tensor) -> Tensor:
+        """The picture's own mean colour. Black would be a far stronger signal than anything in it."""
+        return x.mean((2, 3), keepdim=True).expand_as(x)
+
     def kl_weight(self, rows: int) -> float:
         return 1 / rows
 

@@ -33,8 +33,8 @@ def _turned(centre: Array, angle: Array | float, side: int) -> Array:
     return np.array([centre[0] + down * cos - across * sin, centre[1] + down * sin + across * cos])
 
 
-def align(slices: Array) -> Array:
-    """One patient's slices, SIDE pixels square. They share an angle, since the head does not move between them."""
+def _pose(slices: Array) -> tuple[Array, list[Array], float]:
+    """The heads alone, their centres, and one angle for all, since the head does not move between slices."""
     aligned, centres, mismatch = resized(slices, (SIDE, SIDE)), [], np.zeros(len(_ANGLES))
     for each in aligned:
         head = ndimage.binary_fill_holes(largest_parts(ndimage.minimum_filter(each, 2) > 0.08))
@@ -45,6 +45,20 @@ def align(slices: Array) -> Array:
         )
         mismatch += np.square(views - views[..., ::-1]).sum(axis=(1, 2))
     angle = _ANGLES[np.argmin(ndimage.uniform_filter1d(mismatch, 3) + 1e-6 * np.abs(_ANGLES))]
+    return aligned, centres, angle
+
+
+def unaligned(values: Array, slices: Array, position: int) -> Array:
+    """A square that lies over one aligned slice, carried back onto that slice as it was given."""
+    (_, centres, angle), shape = _pose(slices), np.array(slices.shape[1:])[:, None, None]
+    down, across = (np.indices(slices.shape[1:]) + 0.5) * SIDE / shape - 0.5 - centres[position][:, None, None]
+    turned = np.array([down * np.cos(angle) + across * np.sin(angle), across * np.cos(angle) - down * np.sin(angle)])
+    return ndimage.map_coordinates(values, turned * len(values) / SIDE + (len(values) - 1) / 2, order=1)
+
+
+def align(slices: Array) -> Array:
+    """One patient's slices, SIDE pixels square."""
+    aligned, centres, angle = _pose(slices)
     turned = (
         ndimage.map_coordinates(each, _turned(c, angle, SIDE), order=1)
         for each, c in zip(aligned, centres, strict=True)

@@ -103,5 +103,12 @@ class Siamese(ImageClassifier):
         shifted = batch.roll((int(random.integers(-3, 4)), int(random.integers(-1, 2))), (-2, -1))
         return shifted.flip(-2) if random.random() < 0.5 else shifted
 
+    def activations(self, x: Tensor) -> Tensor:
+        """After the merge. That cannot tell the sides apart, so each map is laid over both."""
+        mode = self.params["mode"]
+        merged = self.network.merged({"3d": x, "pseudo3d": x.flatten(1, 2), "2d": x[0].transpose(0, 1)}[mode])
+        maps = merged.transpose(0, 1) if mode == "2d" else merged[0] if mode == "3d" else merged[0, :, None]
+        return torch.cat([maps, maps.flip(-1)], -1)
+
     def kl_weight(self, rows: int) -> float:
         return 1e-5  # the stroke article's; the evidence bound itself would use 1/rows

@@ -29,6 +29,14 @@ class ImageClassifier(TorchClassifier):
     @abstractmethod
     def kl_weight(self, rows: int) -> float: ...
 
+    @abstractmethod
+    def activations(self, x: Tensor) -> Tensor:
+        """One row's feature maps for Score-CAM, as (channels, [slices,] height, width) over the whole input."""
+
+    def baseline(self, x: Tensor) -> Tensor:
+        """What a masked part of the input is replaced by."""
+        return torch.zeros_like(x)
+
     def train(self, X: Array, y: Array, groups: Array, stops: Sequence[int]) -> Iterator[None]:
         random, network, (steps,) = np.random.default_rng(self.context.seed), self.network, stops
         shares = np.bincount(y, minlength=self.classes) / len(y)

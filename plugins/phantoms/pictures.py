@@ -1,6 +1,7 @@
 """Synthetic pictures and volumes. Each function writes files into a folder and returns the manifest's rows."""
 
-from itertools import product
+from collections.abc import Iterator
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ def _save(pixels: Array, path: Path) -> str:
     return path.name
 
 
-def stroke(folder: Path) -> Rows:
-    random, rows = np.random.default_rng(0), []
-    for patient in range(40):
+def _heads(seed: int, patients: int) -> Iterator[tuple[int, int, Array, Array]]:
+    """Each patient's six slices in turn: the patient, the slice's number, its pixels, and its lesion."""
+    random = np.random.default_rng(seed)
+    for patient in range(patients):
         tilt, centre = random.normal(0, 0.15), random.normal(31.5, 1.5, 2)
         down, across = np.mgrid[:64, :64] - centre[:, None, None]
         down, across = down * np.cos(tilt) + across * np.sin(tilt), across * np.cos(tilt) - down * np.sin(tilt)
@@ -30,16 +32,52 @@ def stroke(folder: Path) -> Rows:
             head = np.where(radius < 0.88, 0.4 + random.normal(0, 0.03, (64, 64)), radius < 1)
             head -= 0.2 * (np.hypot(down / 7, (np.abs(across) - 3) / 2) < 1)
             bleeds = patient % 2 and first <= number < first + 3
-            head += (
-                bleeds * random.uniform(0.08, 0.3) * (np.hypot(down - spot[0], across - spot[1]) < random.uniform(2, 4))
+            brightness, inside = (
+                random.uniform(0.08, 0.3),
+                np.hypot(down - spot[0], across - spot[1]) < random.uniform(2, 4),
             )
-            path = _save(head, folder / f"p{patient}_{number}.png")
-            rows.append({"path": path, "patient": f"p{patient}", "slice": number, "hemorrhage": int(bleeds)})
+            yield patient, number, head + bleeds * brightness * inside, bleeds * inside
+
+
+def stroke(folder: Path, seed: int = 0) -> Rows:
+    """`lesion` names the true mask, for judging explanations."""
+    return [
+        {
+            "path": _save(head, folder / f"p{patient}_{number}.png"),
+            "patient": f"p{patient}",
+            "slice": number,
+            "hemorrhage": int(lesion.any()),
+            "lesion": _save(lesion, folder / f"p{patient}_{number}_lesion.png"),
+        }
+        for patient, number, head, lesion in _heads(seed, 40)
+    ]
+
+
+def heads(folder: Path) -> Rows:
+    import nibabel
+
+    rows = []
+    for patient, slices in groupby(_heads(1, 80), lambda each: each[0]):
+        volume = np.array([head for *_, head, _ in slices], np.float32).T
+        nibabel.save(nibabel.Nifti1Image(volume, np.diag([-3.0, -3, 8, 1])), folder / f"p{patient}.nii")
+        rows.append({"path": f"p{patient}.nii", "patient": f"p{patient}", "hemorrhage": patient % 2})
     return rows
 
 
-def sputum(folder: Path) -> Rows:
+def liver(folder: Path) -> Rows:
     random, rows = np.random.default_rng(0), []
+    for patient in range(60):
+        fatty = patient % 2
+        gain, grain = random.normal(0.3 + 0.06 * fatty, 0.05), random.normal(1.2 - 0.25 * fatty, 0.12)
+        for frame in range(4):
+            echoes = np.hypot(*ndimage.gaussian_filter(random.normal(size=(2, 32, 32)), (0, grain, 1.5 * grain)))
+            path = _save(gain * np.sqrt(echoes / echoes.mean()), folder / f"p{patient}_{frame}.png")
+            rows.append({"path": path, "patient": f"p{patient}", "fatty": fatty})
+    return rows
+
+
+def sputum(folder: Path, seed: int = 0) -> Rows:
+    random, rows = np.random.default_rng(seed), []
     for field in range(60):
         stain = random.normal([0.75, 0.6, 0.55], 0.05)
         for number in range(4):
@@ -49,7 +87,12 @@ def sputum(folder: Path) -> Rows:
             rod = np.exp(-((along / 6) ** 4) - (aside / 1.2) ** 2) * random.uniform(0.05, 0.25) * (number % 2)
             patch += rod[..., None] * [0.2, -1, -0.5] + random.normal(0, 0.01, patch.shape)
             rows.append(
-                {"path": _save(patch, folder / f"f{field}_{number}.png"), "field": f"f{field}", "bacillus": number % 2}
+                {
+                    "path": _save(patch, folder / f"f{field}_{number}.png"),
+                    "field": f"f{field}",
+                    "bacillus": number % 2,
+                    "lesion": _save(1.0 * (rod > rod.max() / 10), folder / f"f{field}_{number}_lesion.png"),
+                }
             )
     return rows
 

@@ -4,6 +4,8 @@ from advisor.plugin import Reader, hookimpl
 
 from ..building import lazily
 
+PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
+
 
 @hookimpl
 def advisor_readers() -> list[Reader]:
@@ -39,5 +41,12 @@ def advisor_readers() -> list[Reader]:
         *(
             Reader(name=block, block=block, description=f"for volumetry: {what}, on its own grid", **native)  # type: ignore[arg-type]
             for block, what in (("scan", "a volume"), ("outline", "a rough mask"), ("mask", "a true mask"))
+        ),
+        Reader(
+            name="picture_mask",
+            block="mask",
+            suffixes=PICTURES,
+            read=lazily("readers.images.read_mask"),
+            description="the region of a picture whose texture counts, drawn bright on black",
         ),
     ]

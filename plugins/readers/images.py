@@ -8,14 +8,14 @@ from PIL import Image, ImageOps
 
 from advisor.plugin import Item
 
+from . import PICTURES
 from .pixels import shrunk
 
 MOST_PIXELS, LONGEST_SIDE = 80_000_000, 256
-_PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 
 
 def read_image(path: Path) -> Item:
-    if path.suffix.lower() in _PICTURES:
+    if path.suffix.lower() in PICTURES:
         item = _read_picture(path)
     else:
         from pydicom.misc import is_dicom
@@ -30,6 +30,14 @@ def read_image(path: Path) -> Item:
         values = values[:1]
     factor = min(1, LONGEST_SIDE / max(values.shape[1:]))
     return replace(item, values=shrunk(values, tuple(max(1, round(side * factor)) for side in values.shape[1:])))
+
+
+def read_mask(path: Path) -> Item:
+    """Above half the brightest value, so that neither compression noise nor a label of 1 in 255 misleads."""
+    values = read_image(path).values
+    if not values.any():
+        raise ValueError("the mask is empty")
+    return Item(values.max(axis=0) > values.max() / 2)
 
 
 def _read_picture(path: Path) -> Item:

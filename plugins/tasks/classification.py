@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -15,15 +16,15 @@ from advisor.plugin import (
     Json,
     Metric,
     SpecError,
-    Task,
     label_key,
     listing,
     suggestion,
 )
 
 from ..uncertainty import entropy
-from . import binary, riley
+from . import binary, charts, riley
 from .certificates import clopper_pearson, hoeffding
+from .ranked import Ranked
 from .wording import calibration_advice, interval
 
 MOST_CLASSES = 50
@@ -56,10 +57,11 @@ def _as_values(labels: list[str]) -> Array:
     return np.array(labels, dtype=int if all(re.fullmatch(r"0|-?[1-9]\d{0,15}", each) for each in labels) else object)
 
 
-class Classification(Task):
+class Classification(Ranked):
     name = "classification"
     description = "two or more classes"
     options = ("positive", "threshold")
+    reversed_hint = "Column k of `predict_proba` must be the probability that y is k."
     loss_name = "log loss"
     metrics: ClassVar[Mapping[str, Metric]] = {
         "roc_auc": Metric("ROC AUC", _auc, chance=0.5, counted=True),
@@ -92,6 +94,9 @@ class Classification(Task):
     def define(cls, columns: Mapping[str, Cells], options: Json) -> Self:
         cells = columns["target"]
         spelled, keys = cells.labels(), cells.keys()
+        shown, names = list(spelled.values()), list(spelled)
+        # Classes are numbered by size and first appearance, so that their names cannot change a seeded fit.
+        spelled = {key: spelled[key] for key, _ in Counter(keys).most_common()}
         labels = list(spelled.values())
         if len(labels) == 1:
             raise DataError(f"Column '{cells.name}' has one class only, '{labels[0]}'; at least two are needed.")
@@ -105,7 +110,7 @@ class Classification(Task):
             problem = f"'{cells.name}' has no label '{options['positive']}'. {suggestion(options['positive'], labels)}"
             raise SpecError("positive", problem)
         if len(labels) == 2:
-            first, second = spelled
+            first, second = names
             usual = min((second, first), key=lambda key: (key not in YES, key in NO, np.sum(keys == key)))
             positive = list(spelled).index(label_key(options.get("positive", usual)))
         elif misplaced := next((key for key in cls.options if key in options), None):
@@ -114,6 +119,7 @@ class Classification(Task):
         return cls(
             {
                 "labels": labels,
+                "shown": shown,
                 "positive": positive,
                 "threshold": options.get("threshold"),
                 "balanced": balanced,
@@ -127,12 +133,15 @@ class Classification(Task):
         columns["target"].refuse(y < 0, f"is not one of the model's classes ({listing(self.labels)})")
         return y
 
+    def aspects(self, y: Array) -> list[Array]:
+        return [y]
+
     def counts(self, y: Array) -> Json:
         sizes = np.bincount(y, minlength=len(self.labels))
         return {
             "classes": len(sizes),
             "prevalence": float(sizes[self.contrasts].min() / len(y)),
-            "class_sizes": dict(zip(self.labels, sizes.tolist(), strict=True)),
+            "class_sizes": {label: int(sizes[self.labels.index(label)]) for label in self.definition["shown"]},
         }
 
     @classmethod
@@ -228,9 +237,9 @@ class Classification(Task):
 
     def describe(self, decision: Json) -> Json:
         if self.positive is None:
-            return {"classes": self.labels}
+            return {"classes": self.definition["shown"]}
         stated = {"value": decision["threshold"], "rule": decision["rule"]}
-        return {"classes": self.labels, "positive": self.labels[self.positive], "threshold": stated}
+        return {"classes": self.definition["shown"], "positive": self.labels[self.positive], "threshold": stated}
 
     def advice(self, record: Json) -> list[str]:
         if self.positive is None:
@@ -243,6 +252,28 @@ class Classification(Task):
             + ".",
             calibration_advice(record),
         ]
+
+    def charts(self, y: Array, predictions: Array) -> list[Json]:
+        classes = {self.labels[each]: (y == each, predictions[:, each]) for each in self.contrasts if (y == each).any()}
+        decisions = [charts.decision_curve(*own) for own in classes.values() if self.positive is not None]
+        return [charts.roc(classes), charts.calibration(classes), *decisions]
+
+    def ranked_by(self, score: Array) -> Array | None:
+        return None if self.positive is None else np.outer(score, np.arange(2) == self.positive)
+
+    def linear_scores(self) -> list[str]:
+        if self.positive is None:
+            return [f"score of '{label}'" for label in self.labels]
+        return [f"log-odds of '{self.labels[self.positive]}'"]
+
+    def linear_formula(self) -> str:
+        if self.positive is None:
+            return "P(class) = exp(its score) / the sum of exp(score) over all classes"
+        return f"P('{self.labels[self.positive]}') = 1 / (1 + exp(−score))"
+
+    @property
+    def linear_sign(self) -> int:
+        return -1 if self.positive == 0 else 1
 
     def certificate(self, y: Array, predictions: Array, decision: Json, delta: float) -> Json:
         n, errors = len(y), int((self.call(predictions, decision) != y).sum())
@@ -259,4 +290,5 @@ class Classification(Task):
 
     def table(self, predictions: Array, decision: Json) -> Arrays:
         called = _as_values(self.labels)[self.call(predictions, decision)]
-        return {"prediction": called, **{f"p_{label}": p for label, p in zip(self.labels, predictions.T, strict=True)}}
+        shown = self.definition["shown"]
+        return {"prediction": called, **{f"p_{label}": predictions[:, self.labels.index(label)] for label in shown}}

@@ -8,8 +8,9 @@ import numpy as np
 
 from advisor.plugin import Array, Arrays, Cells, DataError, Json, Metric, Task
 
-from . import riley
+from . import charts, riley
 from .certificates import hoeffding
+from .ranked import Ranked
 from .wording import calibration_advice
 
 
@@ -26,9 +27,10 @@ def _mae(task: Task, y: Array, predictions: Array, decision: Json) -> float:
     return float(np.abs(predictions[:, 0] - y).mean())
 
 
-class Regression(Task):
+class Regression(Ranked):
     name = "regression"
     description = "a continuous outcome"
+    reversed_hint = "`predict` must be on the scale of y."
     loss_name = "squared error"
     metrics: ClassVar[Mapping[str, Metric]] = {
         "r2": Metric("R²", _r2, chance=0.0, bounds=(-math.inf, 1)),
@@ -45,6 +47,9 @@ class Regression(Task):
 
     def encode(self, columns: Mapping[str, Cells]) -> Array:
         return columns["target"].numbers()
+
+    def aspects(self, y: Array) -> list[Array]:
+        return [y]
 
     def counts(self, y: Array) -> Json:
         ordered = np.sort(y)  # so that not even the rounding depends on row order
@@ -77,6 +82,15 @@ class Regression(Task):
 
     def advice(self, record: Json) -> list[str]:
         return [calibration_advice(record)]
+
+    def charts(self, y: Array, predictions: Array) -> list[Json]:
+        return charts.residuals(y, predictions[:, 0])
+
+    def linear_scores(self) -> list[str]:
+        return ["predicted value"]
+
+    def linear_formula(self) -> str:
+        return "prediction = score"
 
     def certificate(self, y: Array, predictions: Array, decision: Json, delta: float) -> Json:
         # Hoeffding's bound needs a bounded loss, with a cap that was fixed before this cohort was seen.

@@ -2,21 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from advisor.plugin import Array, Arrays, Cells, DataError, Family, Json, Metric, SpecError, Task, label_key, listing
+from advisor.plugin import Array, Arrays, Cells, DataError, Family, Json, Metric, SpecError, Task, listing
 
-from ..curves import Steps, breslow, cox_coefficient, outcome, proportional_curves
-from . import binary, censored, riley
+from ..curves import Steps, any_event, breslow, competing, cox_coefficient, outcome, proportional_curves
+from . import binary, censored, charts, riley
 from .certificates import hoeffding
-from .classification import NO, YES
+from .events import event_labels
+from .ranked import Ranked
 from .wording import calibration_advice, interval
 
-GRID_POINTS = 10
-_EVENT = YES | {"dead", "died", "death", "deceased", "event"}
-_CENSORED = NO | {"alive", "living", "censored"}
+GRID_POINTS, _STEPS = 10, 60
 
 
 def _harrell(task: "Survival", y: Array, curves: Array, decision: Json) -> float:
@@ -42,11 +41,12 @@ def _unscorable(y: Array, horizons: list[float]) -> tuple[list[float], str]:
     return [horizon for horizon in horizons if not first <= horizon < last], usable
 
 
-class Survival(Task):
+class Survival(Ranked):
     name = "survival"
     description = "time to an event, right-censored"
     roles = ("time", "event")
-    options = ("positive", "horizons")
+    options = ("positive", "events", "horizons")
+    reversed_hint = 'If `predict` is higher for longer survival, declare output="time"; if lower, output="risk".'
     loss_name = "log loss over time"
     metrics: ClassVar[Mapping[str, Metric]] = {
         "harrell_c": Metric("Harrell's C", _harrell, chance=0.5, counted=True),
@@ -63,9 +63,23 @@ class Survival(Task):
         self.on_grid = self.times.searchsorted(self.grid)
 
     @classmethod
-    def define(cls, columns: Mapping[str, Cells], options: Json) -> Self:
-        event, censoring = cls._event_labels(columns["event"], options.get("positive"))
-        definition = {"event": event, "censored": censoring, "asked": "horizons" in options}
+    def restore(cls, definition: Json) -> "Survival":
+        from .competing import CompetingRisks
+
+        return (CompetingRisks if definition["competing"] else Survival)(definition)
+
+    def on_grid_of(self, times: Array) -> "Survival":
+        """The same task, with predictions at these times."""
+        return self.restore(self.definition | {"grid": times.tolist(), "horizons": []})
+
+    @classmethod
+    def known(cls, columns: Mapping[str, Cells]) -> Array:
+        # "None" is a usual way to say that no event happened.
+        return ~columns["time"].blank() & (~columns["event"].blank() | (columns["event"].keys() == "none"))
+
+    @classmethod
+    def define(cls, columns: Mapping[str, Cells], options: Json) -> "Survival":
+        definition = event_labels(columns["event"], options) | {"asked": "horizons" in options}
         y = cls(definition | {"grid": [], "horizons": []}).encode(columns)
         # Stop while enough patients are still followed for a Brier score in every resample.
         last = np.sort(y["time"])[-max(3, len(y) // 20)]
@@ -81,31 +95,20 @@ class Survival(Task):
         refused, usable = _unscorable(y, horizons)
         if refused:
             raise SpecError("horizons", f"{listing(f'{time:g}' for time in refused)} cannot be scored; {usable}")
-        return cls(definition | {"grid": grid.tolist(), "horizons": sorted(set(horizons))})
-
-    @staticmethod
-    def _event_labels(cells: Cells, positive: str | None) -> tuple[list[str], list[str]]:
-        """The label keys that mean an event, and those that mean censoring."""
-        labels = cells.labels()
-        found = f"Column '{cells.name}' holds {listing(labels.values())}"
-        if positive is None and labels.keys() <= _EVENT | _CENSORED:
-            return sorted(_EVENT), sorted(_CENSORED)
-        if len(labels) > 2:
-            raise DataError(f"{found}. An event column needs two values; competing events are not supported.")
-        if positive is None:
-            raise DataError(f"{found}. Say which of them is the event, with `positive:` in the spec.")
-        if label_key(positive) not in labels:
-            raise SpecError("positive", f"{found}, not '{positive}'")
-        return [label_key(positive)], [key for key in labels if key != label_key(positive)]
+        if definition["competing"]:
+            ended = y["time"][any_event(y)["event"]]
+            definition["steps"] = np.unique(np.quantile(ended, np.linspace(0, 1, _STEPS), method="lower")).tolist()
+        return cls.restore(definition | {"grid": grid.tolist(), "horizons": sorted(set(horizons))})
 
     def encode(self, columns: Mapping[str, Cells]) -> Array:
         time, keys = columns["time"].numbers(), columns["event"].keys()
         columns["time"].refuse(time < 0, "is a negative time")
-        event = np.isin(keys, self.definition["event"])
-        columns["event"].refuse(
-            ~event & ~np.isin(keys, self.definition["censored"]), "means neither event nor censoring"
-        )
-        return outcome(event, time)
+        event, other, alive = (np.isin(keys, self.definition[kind]) for kind in ("event", "competing", "censored"))
+        columns["event"].refuse(~(event | other | alive), "means neither event nor censoring")
+        return outcome(event, time, other if self.definition["competing"] else None)
+
+    def aspects(self, y: Array) -> list[Array]:
+        return [y["time"], y["event"], *[any_event(y)["event"]] * bool(competing(y).any())]
 
     def counts(self, y: Array) -> Json:
         follow_up, horizon = math.fsum(y["time"]) / len(y), self.horizons[len(self.horizons) // 2]
@@ -148,6 +151,9 @@ class Survival(Task):
             return proportional_curves(Steps(link["times"], link["hazard"]), log_hazard, self.times)
         if hasattr(estimator, "predict_survival"):
             curves = np.asarray(estimator.predict_survival(X, self.times), dtype=float)
+        elif hasattr(estimator, "unique_times_"):  # scikit-survival's quicker form
+            values = np.insert(estimator.predict_survival_function(X, return_array=True), 0, 1.0, axis=1)
+            curves = Steps(estimator.unique_times_, values.T).at(self.times).T
         else:
             steps = estimator.predict_survival_function(X)
             curves = np.array(
@@ -170,9 +176,13 @@ class Survival(Task):
         free, weights = censored.status_at(y, self.grid)
         return np.sqrt(weights) * (predictions[..., self.on_grid] - free)
 
+    def _calibration_slope(self, y: Array, survival: Array, time: float) -> float:
+        return cox_coefficient(y, np.log(-np.log(np.clip(survival, 1e-9, 1 - 1e-9))))
+
     def statistics(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], float]:
-        midway = np.clip(predictions[:, self.on_grid[len(self.grid) // 2]], 1e-9, 1 - 1e-9)
-        figures: dict[tuple[str, ...], float] = {("calibration", "slope"): cox_coefficient(y, np.log(-np.log(midway)))}
+        middle = len(self.grid) // 2
+        slope = self._calibration_slope(y, predictions[:, self.on_grid[middle]], self.grid[middle])
+        figures: dict[tuple[str, ...], float] = {("calibration", "slope"): slope}
         for horizon in self.horizons:
             scores = censored.at_horizon(y, predictions[:, self.times.searchsorted(horizon)], horizon)
             figures |= {("horizons", f"{horizon:.10g}", name): value for name, value in scores.items()}
@@ -190,6 +200,26 @@ class Survival(Task):
         ]
         return [*lines[:3], calibration_advice(record)]
 
+    def charts(self, y: Array, predictions: Array) -> list[Json]:
+        curves = predictions[:, self.on_grid]
+        return [charts.risk_groups(y, self.risk(predictions), curves, self.grid), charts.brier(y, curves, self.grid)]
+
+    def ranked_by(self, score: Array) -> Array | None:
+        return np.outer(-score, np.ones(len(self.times)))
+
+    def on_terms_of(self, other: Task) -> Task:
+        return other
+
+    def linear_scores(self) -> list[str]:
+        return [self.definition.get("score", "log hazard ratio")]
+
+    def linear_formula(self) -> str:
+        return "S(t) = S₀(t) ^ exp(score), and risk is the mean of 1 − S(t) over the times marked as on the grid"
+
+    def linear_constants(self, origin: Array, score: float) -> Json:
+        baseline = zip(self.times.tolist(), (origin ** math.exp(-score)).tolist(), strict=True)
+        return {"baseline": [{"time": t, "survival": value, "on_grid": t in self.grid} for t, value in baseline]}
+
     def check_scorable(self, y: Array) -> list[str]:
         refused, usable = _unscorable(y, self.horizons)
         problem = f"Horizon {listing(f'{time:g}' for time in refused)} cannot be scored in this cohort; {usable}."
@@ -204,7 +234,7 @@ class Survival(Task):
         for horizon in self.horizons:
             survival = predictions[:, self.times.searchsorted(horizon)]
             worst = np.where(y["event"], survival, np.maximum(survival, 1 - survival))
-            losses = np.where(y["time"] > horizon, 1 - survival, worst) ** 2
+            losses = np.where((y["time"] > horizon) | competing(y), 1 - survival, worst) ** 2
             bounds[f"{horizon:.10g}"] = hoeffding(float(losses.mean()), len(y), delta / len(self.horizons))
         listed = ", ".join(f"{bound:.3f} at time {time}" for time, bound in bounds.items())
         return {

@@ -37,7 +37,7 @@ class Volumetry(Measurement):
                         geometry.on_grid(mask, scan)
                 except ValueError as error:
                     raise DataError(f"Column '{name}', row {row}: the file {error}.") from None
-        if dates := _named(columns, "date"):
+        if dates := columns.get("date"):
             dates.dates()
 
     def summarise(self, output: Array, blocks: Arrays) -> Array:
@@ -64,12 +64,16 @@ class Volumetry(Measurement):
     def table(self, predictions: Array, decision: Json) -> Arrays:
         return {"dice": predictions[:, 0], "volume_error": predictions[:, 1]}
 
+    def pictures(self, output: Array, blocks: Arrays, rows: Array) -> list[Json]:
+        from .drawing import contour_picture
+
+        each = zip(rows, output, blocks["scan"], blocks["outline"], blocks["mask"], strict=True)
+        return [contour_picture(*own) for own in each]
+
     def deliver(
         self, output: Array, blocks: Arrays, columns: Mapping[str, Cells], folder: str | None
     ) -> tuple[Arrays, dict[str, bytes], list[str]]:
-        given = {
-            name: cells for name in ("path", "outline", "patient", "date", "mask") if (cells := _named(columns, name))
-        }
+        given = {name: cells for name in ("path", "outline", "patient", "date", "mask") if (cells := columns.get(name))}
         pairs, rows = list(zip(output, blocks["scan"], strict=True)), given["path"].rows
         table = {name: cells.texts() for name, cells in given.items()}
         table["volume_ml"] = np.array([geometry.volume_ml(*pair) for pair in pairs])
@@ -92,10 +96,6 @@ class Volumetry(Measurement):
             else {}
         )
         return table | ({"segmentation": np.array(list(files), dtype=object)} if files else {}), files, warnings
-
-
-def _named(columns: Mapping[str, Cells], name: str) -> Cells | None:
-    return columns.get(name) or next((cells for other, cells in columns.items() if other.casefold() == name), None)
 
 
 def _first_scans(patients: Array, dates: Array) -> Array:

@@ -1,16 +1,19 @@
 task: classification
+missing: []
+detection_limits: false
 target:
 - y
 id: record
 ignore: []
 categorical: []
+trusted: []
+rules: []
 inputs: {}
 expected: {}
 models:
 - logistic
-- bayesian_logistic
 - kernel
-- neighbours
+- boosting
 settings:
   boosting:
     rounds:
@@ -29,17 +32,7 @@ settings:
     width:
     - 1
     focus:
-    - 1
-  network:
-    hidden:
-    - 16
-    decay:
-    - 3
-  splines:
-    knots:
-    - 3
-    bend:
-    - 0.4
+    - 0
 screen: true
 relation: agnostic
 delta: 0.05
@@ -49,5 +42,9 @@ band:
 group_correlation: 0.5
 engine: optuna
 effort: quick
+folds: 3
 seed: 0
 learning_curve: false
+subgroups: []
+plugins: []
+promotion: automatic

@@ -1,16 +1,24 @@
 task: regression
+missing: []
+detection_limits: false
 target:
 - y
 id: record
 ignore: []
 categorical: []
+trusted: []
+rules:
+- name: ratio
+  then: marker / albumin
 inputs: {}
 expected: {}
 models:
-- lasso
+- linear
 - splines
-- network
-- tree
+- boosting
+reducers:
+- none
+- qcfe
 settings:
   boosting:
     rounds:
@@ -29,17 +37,7 @@ settings:
     width:
     - 1
     focus:
-    - 1
-  network:
-    hidden:
-    - 16
-    decay:
-    - 3
-  splines:
-    knots:
-    - 3
-    bend:
-    - 0.4
+    - 0
 screen: true
 relation: agnostic
 delta: 0.05
@@ -49,5 +47,9 @@ band:
 group_correlation: 0.5
 engine: optuna
 effort: quick
+folds: 3
 seed: 0
 learning_curve: false
+subgroups: []
+plugins: []
+promotion: automatic

@@ -1,9 +1,14 @@
 task: survival
-time: time
+missing: []
+detection_limits: false
+time:
+- time
 event: event
 id: record
 ignore: []
 categorical: []
+trusted: []
+rules: []
 inputs: {}
 expected: {}
 models:
@@ -28,17 +33,7 @@ settings:
     width:
     - 1
     focus:
-    - 1
-  network:
-    hidden:
-    - 16
-    decay:
-    - 3
-  splines:
-    knots:
-    - 3
-    bend:
-    - 0.4
+    - 0
 screen: true
 relation: agnostic
 delta: 0.05
@@ -48,5 +43,9 @@ band:
 group_correlation: 0.5
 engine: optuna
 effort: quick
+folds: 3
 seed: 0
 learning_curve: false
+subgroups: []
+plugins: []
+promotion: automatic

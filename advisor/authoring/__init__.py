@@ -1,0 +1,1 @@
+"""For plugin authors: a package to start from, and a conformance suite."""

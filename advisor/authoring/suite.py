@@ -1,0 +1,113 @@
+"""Which checks each kind of component gets."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+from advisor.authoring import declared
+from advisor.authoring.fitted import Fits, settings_to_try
+from advisor.authoring.trial import Failure, Trial, trials_of
+from advisor.data.study import load_study
+from advisor.data.table import read_table
+from advisor.errors import InputError
+from advisor.plugin import Json, Measurement
+from advisor.plugin_choice import PluginChoice
+from advisor.registry import Entry, installed
+from advisor.runs.launching import workers_for
+from advisor.runs.training import Training
+from advisor.screening.lineup import missing
+from advisor.spec.loading import EXAMPLE
+
+_LEARNS = "Learns an easy signal"
+
+
+def _failed(name: str, message: str) -> Json:
+    return {"check": name, "passed": False, "message": message}
+
+
+def _attempt(name: str, check: Callable[[], str]) -> Json:
+    try:
+        return {"check": name, "passed": True, "message": check()}
+    except Exception as error:
+        return _failed(name, str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}")
+
+
+def _on_trial(entry: Entry, trial: Trial) -> Json:
+    checks = [_attempt("Capacity is finite", lambda: declared.finite_capacity(trial))]
+    if not checks[-1]["passed"]:
+        return {"checks": checks}
+    checks.append(_attempt("Capacity moves the right way", lambda: declared.capacity_direction(trial)))
+    candidates = settings_to_try(trial, entry.kind == "family")
+    with trial.scheduler(candidates) as scheduler:
+        fits = Fits(trial, candidates, scheduler)
+        checks.append(_attempt("Predictions are valid", fits.valid_predictions))
+        if not checks[-1]["passed"]:
+            return {"checks": checks}
+        later = {
+            "Output points the right way": fits.points_the_right_way,
+            _LEARNS: fits.learns,
+            "Same seed, same result": fits.repeats_itself,
+            "Saves and loads": fits.saves_and_loads,
+        }
+        sized = entry.kind == "family" and not isinstance(trial.dataset.task, Measurement)
+        later |= {"Capacity matches the gap": fits.gap_in_line} if sized else {}
+        checks += [_attempt(name, check) for name, check in later.items()]
+        return {"checks": checks, "constant": fits.constant if sized else None}
+
+
+def _fitting_checks(entry: Entry, task: str, plugins: PluginChoice) -> Json:
+    """A component made for one kind of picture need not learn from another, so the studies are tried in turn."""
+    record: Json = {}
+    for trial in trials_of(entry, task, plugins):
+        try:
+            record = _on_trial(entry, trial) | {"example": trial.example}
+        except Failure as error:
+            record = {"checks": [_failed("Predictions are valid", str(error))], "example": trial.example}
+        if any(each["passed"] for each in record["checks"] if each["check"] == _LEARNS):
+            break
+    return record
+
+
+def _explains(entry: Entry, task: str, plugins: PluginChoice) -> str:
+    """Empty if no study of this task suits it."""
+    families = [each for each in installed().all("family", task).values() if not missing(each.component)]
+    by_input: dict[tuple[str, ...], Entry] = {}
+    for family in families:
+        by_input.setdefault(tuple(family.component.inputs), family)
+    for family in by_input.values():
+        for trial in islice(trials_of(family, task, plugins), 1):
+            spec = trial.spec.model_copy(update={"effort": "quick", "trials": 1, "folds": 2, "screen": True})
+            with workers_for(None, None) as workers:
+                run = Training(spec, load_study(spec), plugins, workers).run(float("inf"))
+            try:
+                first, second = (
+                    json.dumps(run.explain(spec.data, 2, entry.component.name), allow_nan=False) for _ in range(2)
+                )
+            except InputError:
+                continue
+            if first != second:
+                raise Failure("Two explanations of one row differ. Take all randomness from `case.seed`.")
+            return f"On example:{trial.example}, twice, as JSON."
+    return ""
+
+
+def check_entry(entry: Entry, plugins: PluginChoice) -> list[Json]:
+    kind, component = entry.kind, entry.component
+    about: Json = {"kind": kind, "name": component.name, "task": None}
+    if kind == "example":
+        return [about | {"checks": [_attempt("Loads", lambda: f"{len(read_table(EXAMPLE + component.name)):,} rows.")]}]
+    if kind in ("family", "reducer") and (lacking := missing(component)):
+        return [about | {"checks": [_failed("Can be imported", f"Install what `requires` names: {lacking}.")]}]
+    records, known = [], installed().all("task")
+    for task in [component.name] if kind == "task" else entry.tasks or known:
+        if task not in known:
+            checks = [_failed("Names real tasks", f"`tasks` has '{task}'; choose from {', '.join(known)}.")]
+            records.append(about | {"task": task, "checks": checks})
+        elif kind == "explainer":
+            if (check := _attempt("Explains", partial(_explains, entry, task, plugins)))["message"]:
+                records.append(about | {"task": task, "checks": [check]})
+        elif found := _fitting_checks(entry, task, plugins):
+            records.append(about | {"task": task} | found)
+    message = "No example study has its task and inputs. Declare an `Example` whose `study` gives a spec's keys."
+    return records or [about | {"checks": [_failed("Has a study to be tried on", message)]}]

@@ -1,0 +1,105 @@
+"""A plugin on one of the synthetic studies, fitted by the same jobs and workers as in a run."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from advisor.data.dataset import Dataset
+from advisor.data.folds import make_folds
+from advisor.data.study import load_study
+from advisor.fitting.budget import Budget
+from advisor.fitting.executor import LocalExecutor, available_cores
+from advisor.fitting.jobs import Workload
+from advisor.fitting.scheduler import Scheduler
+from advisor.plugin import Family, Json, Profile
+from advisor.plugin_choice import PluginChoice
+from advisor.registry import Entry, installed
+from advisor.screening.candidates import Candidate, Reduction, candidates_of
+from advisor.screening.family_screen import FamilyScreen
+from advisor.screening.lineup import Lineup
+from advisor.screening.screen import Screen, screen_dataset
+from advisor.search.extracting import extract_features
+from advisor.spec.loading import EXAMPLE, load_spec
+from advisor.spec.model import Spec
+
+_FOLDS, _SLOW_SECONDS = 4, 5
+
+
+class Failure(Exception):
+    """A check did not pass; the message says what to change."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    example: str
+    spec: Spec
+    dataset: Dataset
+    family: Family
+    reductions: list[Reduction]
+    plugins: PluginChoice
+
+    @cached_property
+    def screen(self) -> Screen:
+        return screen_dataset(self.spec, self.dataset)
+
+    def candidates(self, profile: Profile | None = None) -> list[Candidate]:
+        rules = self.screen.rules
+        return [
+            c
+            for each in self.reductions
+            for c in candidates_of(self.family, each, profile or rules.profile, rules.relation)
+        ]
+
+    @contextmanager
+    def _scheduling(self, workload: Workload) -> Iterator[Scheduler]:
+        with closing(LocalExecutor(workload, min(available_cores(), _FOLDS), self.plugins)) as executor:
+            yield Scheduler(workload, executor)
+
+    @contextmanager
+    def scheduler(self, candidates: list[Candidate]) -> Iterator[Scheduler]:
+        folds = _FOLDS if max(each.cost for each in candidates) < _SLOW_SECONDS else 2
+        workload = Workload(self.dataset, make_folds(self.dataset, folds, 1, 0), 0, self.dataset.blocks)
+        screen = replace(self.screen, families=[FamilyScreen(self.family, candidates)])
+        workload, stopped = extract_features(screen, workload, self._scheduling, Budget(math.inf, 1))
+        for stop in stopped.values():
+            raise Failure(f"In {stop.reason}. Its `transform` must give a row of numbers for each row.")
+        with self._scheduling(workload) as scheduler:
+            yield scheduler
+
+
+def _blocks_wanted(entry: Entry, task: str) -> set[str]:
+    """The blocks read from files that can lead to this component; none for one that takes a table."""
+    component = entry.component
+    own = {getattr(component, "takes", None) or getattr(component, "block", "table")}
+    own = set(getattr(component, "inputs", own)) - {"table"}
+    return own | {
+        each.component.takes for each in installed().all("reducer", task).values() if each.component.gives in own
+    }
+
+
+def trials_of(entry: Entry, task: str, plugins: PluginChoice) -> Iterator[Trial]:
+    """One for each example study that the component can take part in."""
+    wanted, kind, name = _blocks_wanted(entry, task), entry.kind, entry.component.name
+    families = sorted(
+        (each.component for each in installed().all("family", task).values()), key=lambda each: not each.baseline
+    )
+    for example in (
+        each.component for each in installed().all("example").values() if each.component.study.get("task") == task
+    ):
+        own_files = getattr(installed().find("task", task).component, "files", {})
+        blocks = {*example.study.get("inputs", {}).values(), *own_files.values(), *["mask"] * bool(own_files)}
+        if not (wanted & blocks if wanted else not example.study.get("inputs")):
+            continue
+        keys: Json = example.study | {"data": EXAMPLE + example.name, "screen": False}
+        keys["reducers"] = [name] if kind == "reducer" else None if blocks else []
+        (dataset,) = load_study(load_spec(keys)).datasets
+        for family in [entry.component] if kind == "family" else families:
+            spec = load_spec(keys | {"models": [family.name]})
+            reductions = Lineup(spec, dataset.profile(spec.group_correlation)).reductions(family)[0]
+            if reductions := [
+                each for each in reductions if kind != "reducer" or name in (own.name for own, _ in each)
+            ]:
+                yield Trial(example.name, spec, dataset, family, reductions, plugins)
+                break

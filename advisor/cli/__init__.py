@@ -1,0 +1,37 @@
+"""The command line. It imports the rest only once a command runs, so that `--help` is instant."""
+
+import gc
+import os
+from typing import Any
+
+import typer
+
+import advisor
+from advisor.cli import models, studies, teams
+
+_PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+app = typer.Typer(help=advisor.__doc__, add_completion=False, **_PLAIN)
+for command in (
+    *(studies.init, studies.check, studies.screen, studies.run),
+    *(models.predict, models.validate, models.explain, models.refit),
+    *(teams.triage, teams.promote, teams.rollback),
+):
+    app.command()(command)
+
+plugins_app = typer.Typer(help="List, write and check plugins.", **_PLAIN)
+plugins_app.command("list")(teams.list_plugins)
+plugins_app.command("new")(teams.new_plugin)
+plugins_app.command("check")(teams.check_plugin)
+plugins_app.command("trust")(teams.trust_plugin)
+app.add_typer(plugins_app, name="plugins")
+
+
+def main() -> None:
+    # Parallelism comes from worker processes; thread pools would only cost start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage, and the default threshold would scan them again and again.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="advisor")
+    finally:
+        gc.freeze()  # spares the scans at exit too

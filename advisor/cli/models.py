@@ -1,0 +1,144 @@
+"""The commands that take a run folder."""
+
+import json
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import advisor
+from advisor.cli.shared import (
+    AsJson,
+    DataFile,
+    Decimal,
+    Encoding,
+    Page,
+    RunFolder,
+    Sheet,
+    Which,
+    check_page,
+    refuse_replacing,
+    reporting,
+    write_page,
+)
+from advisor.errors import InputError
+
+
+def predict(
+    folder: RunFolder,
+    data: DataFile,
+    out: Annotated[Path | None, typer.Option(help="The CSV file to write. By default, standard output.")] = None,
+    model: Which = "recommended",
+    support: Annotated[str | None, typer.Option(help="Labelled rows of the same people, to adapt to.")] = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict: one row for each row of DATA, in order."""
+    from advisor.runs.writing import as_csv, write_text
+
+    with reporting(as_json) as show:
+        refuse_replacing(out, folder, data, support)
+        masks = out and out.with_name(f"{out.stem}_files")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            frame = advisor.load(folder).predict(data, model, decimal, support, masks, sheet=sheet, encoding=encoding)
+        result = {"rows": len(frame), "columns": list(frame), "warnings": [str(each.message) for each in caught]}
+        if out:
+            write_text(out, as_csv(frame))
+            show(result | {"out": str(out)}, f"Wrote {len(frame):,} predictions to {out}.")
+        elif as_json:
+            show(result | {"predictions": json.loads(frame.to_json(orient="records", double_precision=15))}, "")
+        else:
+            show(result, as_csv(frame).rstrip("\n"))
+
+
+def validate(
+    folder: RunFolder,
+    data: DataFile,
+    model: Which = "recommended",
+    out: Page = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score the frozen model on new patients, with a certificate."""
+    from advisor.display.advice import validation_advice
+
+    with reporting(as_json) as show:
+        check_page(out, folder)
+        result = advisor.load(folder).validate(data, model, decimal, sheet=sheet, encoding=encoding)
+        show(result, validation_advice(result) + write_page(out, result))
+
+
+def _pairs(given: list[str] | None, flag: str) -> dict[str, str]:
+    if lacking := [each for each in given or () if "=" not in each]:
+        raise InputError(f"{flag} takes NAME=VALUE, not '{lacking[0]}'.")
+    return {name: value for name, _, value in (each.rpartition("=") for each in given or ())}
+
+
+def explain(
+    folder: RunFolder,
+    data: DataFile,
+    row: Annotated[int | None, typer.Option(help="The row to explain, counted from 1.")] = None,
+    method: Annotated[str | None, typer.Option(help="An explainer from `advisor plugins list`.")] = None,
+    counterfactual: Annotated[
+        bool, typer.Option("--counterfactual", help="Find the smallest change that moves the prediction.")
+    ] = False,
+    margin: Annotated[
+        float | None, typer.Option(help="How far a counterfactual must move it; the sign says which way.")
+    ] = None,
+    freeze: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column that it may not change.")] = None,
+    bound: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=LOW:HIGH", help="A column's range, or its levels with commas.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(help="The class to explain or to aim for.")] = None,
+    option: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Any other option of the method.")
+    ] = None,
+    outcome: Annotated[str | None, typer.Option(help="One of several outcomes. By default, each.")] = None,
+    model: Which = "recommended",
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    out: Page = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say why the model predicts what it does for one row."""
+    from advisor.display.listings import explanation_text
+
+    with reporting(as_json) as show:
+        check_page(out, folder)
+        options: dict[str, Any] = {
+            "margin": margin,
+            "freeze": freeze or None,
+            "bounds": _pairs(bound, "--bound") or None,
+            "label": label,
+        }
+        options |= _pairs(option, "--option") | {"counterfactual": counterfactual, "model": model, "outcome": outcome}
+        options |= {
+            "seed": seed,
+            "decimal": decimal,
+            "sheet": sheet,
+            "encoding": encoding,
+            "row": row,
+            "method": method,
+        }
+        result = advisor.load(folder).explain(data, **options)
+        hint = "\n\nAdd --out PAGE.html to see the picture." * ("pictures" in result)
+        show(result, explanation_text(result) + (write_page(out, result) or hint))
+
+
+def refit(
+    folder: RunFolder,
+    data: Annotated[str | None, typer.Option(help="The training data, if they have moved.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a stored run's model again with the installed libraries. Its result and report stay as they are."""
+    with reporting(as_json) as show:
+        advisor.refit(folder, data)
+        show({"run": str(folder), "refitted": True}, f"Refitted the model in {folder}.")

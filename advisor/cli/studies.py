@@ -1,0 +1,108 @@
+"""The commands that take a spec."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import advisor
+from advisor.cli.shared import (
+    STARTED,
+    AsJson,
+    DataFile,
+    Decimal,
+    Encoding,
+    Jobs,
+    OtherData,
+    Page,
+    Scheduler,
+    Sheet,
+    SpecFile,
+    check_page,
+    progress_bar,
+    reporting,
+    write_page,
+)
+from advisor.errors import InputError
+
+
+def init(
+    data: DataFile,
+    target: Annotated[list[str] | None, typer.Option(help="The outcome column; repeat for several.")] = None,
+    time: Annotated[list[str] | None, typer.Option(help="The follow-up time column; or twice, for two dates.")] = None,
+    event: Annotated[str | None, typer.Option(help="The event column.")] = None,
+    positive: Annotated[str | None, typer.Option(help="The label of the positive class, or of an event.")] = None,
+    events: Annotated[
+        list[str] | None, typer.Option(metavar="VALUE=MEANING", help="event, competing or censored.")
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="By default, inferred from the outcome.")] = None,
+    out: Annotated[Path, typer.Option(help="Where to write the spec.")] = Path("spec.yaml"),
+    decimal: Decimal = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a commented spec for a table."""
+    from advisor.runs.writing import write_text
+
+    with reporting(as_json) as show:
+        if out.exists():
+            raise InputError(f"{out} already exists. Choose another place with --out.")
+        outcome = {"target": target, "time": time, "event": event, "positive": positive}
+        meanings = {value: meaning for value, _, meaning in (each.rpartition("=") for each in events or ())}
+        text = advisor.init(
+            data, out.parent, task, **outcome, events=meanings, decimal=decimal, sheet=sheet, encoding=encoding
+        )
+        write_text(out, text)
+        show({"spec": str(out), "text": text}, f"Wrote {out}. Next: advisor check {out}")
+
+
+def check(spec: SpecFile, data: OtherData = None, as_json: AsJson = False) -> None:
+    """Validate a spec and its data, and show each column's role and type. Trains nothing."""
+    from advisor.display.listings import check_text
+
+    with reporting(as_json) as show:
+        result = advisor.check(spec, data)
+        show(result, check_text(result))
+
+
+def screen(spec: SpecFile, data: OtherData = None, out: Page = None, as_json: AsJson = False) -> None:
+    """Show what the sample can afford, even before it exists. Trains nothing."""
+    from advisor.display.listings import screen_text
+
+    with reporting(as_json) as show:
+        check_page(out)
+        result = advisor.screen(spec, data)
+        show(result, screen_text(result) + write_page(out, result))
+
+
+def run(
+    spec: SpecFile,
+    out: Annotated[Path | None, typer.Option(help="The run folder. By default, runs/ and the spec's name.")] = None,
+    data: OtherData = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    budget: Annotated[str | None, typer.Option(help="A hard limit on wall time, such as 30s or 10m.")] = None,
+    no_screen: Annotated[bool, typer.Option("--no-screen", help="Search the same spaces unscreened.")] = False,
+    curve: Annotated[bool, typer.Option("--learning-curve", help="Also project the score to larger samples.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a run that is already there.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Screen, search, recommend a model and estimate how good it is."""
+    folder = out or Path("runs", spec.stem)
+    with reporting(as_json) as show:
+        with progress_bar() as progress:
+            options: dict[str, Any] = {
+                "jobs": jobs,
+                "scheduler": scheduler,
+                "budget": budget,
+                "learning_curve": curve or None,
+            }
+            options["screen"] = False if no_screen else None
+            done = advisor.run(
+                spec, data, out=folder, overwrite=overwrite, progress=progress, started=STARTED, **options
+            )
+        show(
+            done.result,
+            f"{done!r}\n\nThe report is {folder / 'report.html'}.\nNext: advisor predict {folder} NEW.csv --out predictions.csv",
+        )

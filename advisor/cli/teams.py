@@ -1,0 +1,96 @@
+"""The commands for nightly triage and for plugin authors."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import advisor
+from advisor.cli.shared import AsJson, Exit, Jobs, Scheduler, reporting
+
+TriageFolder = Annotated[Path, typer.Option("--out", help="The folder of the history, the runs and the champions.")]
+SpecName = Annotated[str, typer.Argument(metavar="NAME", help="The spec's file name, without .yaml.")]
+
+
+def triage(
+    specs: Annotated[Path, typer.Argument(metavar="SPECS_DIR", help="A folder of specs.")],
+    out: TriageFolder,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    budget: Annotated[str | None, typer.Option(help="Wall time for all specs together, such as 2h.")] = None,
+    keep: Annotated[
+        int | None, typer.Option(help="Prune all but this many runs of each spec; never a champion.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run every spec that changed, and judge it against its champion. Exits with 3 if something needs attention."""
+    from advisor.display import digest
+
+    def report(verdict: dict[str, Any]) -> None:
+        if sys.stderr.isatty():
+            print(f"{verdict['name']}: {verdict['status']}", file=sys.stderr)
+
+    with reporting(as_json) as show:
+        result = advisor.triage(specs, out, jobs=jobs, scheduler=scheduler, budget=budget, keep=keep, report=report)
+        show(result, digest.text(result))
+    raise typer.Exit(Exit.ATTENTION if result["attention"] else 0)
+
+
+def _champion_text(result: dict[str, Any]) -> str:
+    return f"Run {result['champion']['number']} is the champion of {result['name']}, at {result['champion']['path']}."
+
+
+def promote(
+    name: SpecName,
+    out: TriageFolder,
+    run: Annotated[int | None, typer.Option(help="The run's number. By default, the latest.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a run its spec's champion."""
+    with reporting(as_json) as show:
+        result = advisor.promote(name, out, run)
+        show(result, _champion_text(result))
+
+
+def rollback(name: SpecName, out: TriageFolder, as_json: AsJson = False) -> None:
+    """Undo a spec's last promotion."""
+    with reporting(as_json) as show:
+        result = advisor.rollback(name, out)
+        show(result, _champion_text(result))
+
+
+def list_plugins(as_json: AsJson = False) -> None:
+    """List every task, family, reducer, reader, explainer and example."""
+    from advisor.display.listings import plugins_text
+
+    with reporting(as_json) as show:
+        result = advisor.plugins()
+        show(result, plugins_text(result))
+
+
+def new_plugin(name: Annotated[str, typer.Argument(metavar="NAME")], as_json: AsJson = False) -> None:
+    """Write an installable package, ./NAME, that holds a working family and its test."""
+    with reporting(as_json) as show:
+        result = advisor.new_plugin(name)
+        show(result, f"Wrote {result['folder']}. Next: pip install ./{name}, then advisor plugins check {name}")
+
+
+def check_plugin(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A component, a package or a .py file.")],
+    as_json: AsJson = False,
+) -> None:
+    """Run the conformance suite, and fit the capacity formula's constant. Exits with 1 if a check fails."""
+    from advisor.display.listings import conformance_text
+
+    with reporting(as_json) as show:
+        result = advisor.check_plugin(name)
+        show(result, conformance_text(result))
+    raise typer.Exit(0 if result["passed"] else Exit.OTHER)
+
+
+def trust_plugin(file: Annotated[Path, typer.Argument(metavar="FILE")], as_json: AsJson = False) -> None:
+    """Let runs that were made with this .py file load it. That runs its code."""
+    with reporting(as_json) as show:
+        result = advisor.trust_plugin(file)
+        show(result, f"Runs made with {result['name']} (SHA-256 {result['digest'][:12]}…) can now load it.")

@@ -1,0 +1,49 @@
+"""HTML pages. Each is one file with no script, which opens offline; everything from a user is escaped."""
+
+import html
+from functools import cache
+from typing import Any
+
+from advisor.display import advice, digest, listings, methods, sketches, tables
+from advisor.plugin import Json
+
+_FRAME_HEIGHT = 720
+
+
+@cache
+def _environment() -> Any:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from advisor.display.plotting import COLOURS, legend, svg
+
+    loader = PackageLoader(__package__, "templates")
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.globals.update(advice=advice, listings=listings, methods=methods, sketches=sketches, tables=tables)
+    pages.globals.update(digest=digest, svg=svg, legend=legend, colours=COLOURS)
+    return pages
+
+
+def page(name: str, **values: Any) -> str:
+    return str(_environment().get_template(f"{name}.html").render(**values))
+
+
+def framed(text: str) -> str:
+    """For a notebook, whose own styles and the page's must not meet."""
+    return (
+        f'<iframe sandbox srcdoc="{html.escape(text)}" style="width:100%;height:{_FRAME_HEIGHT}px;border:0"></iframe>'
+    )
+
+
+class Result(dict[str, Any]):
+    """What `--json` prints, which also displays as a page."""
+
+    def __init__(self, kind: str, values: Json) -> None:
+        super().__init__(values)
+        self.kind = kind
+
+    @property
+    def html(self) -> str:
+        return page(self.kind, result=self)
+
+    def _repr_html_(self) -> str:
+        return framed(self.html)

@@ -1,0 +1,99 @@
+"""Draws a chart's plain data as SVG, with pygal. `docs/plugin-api.md` gives the layout."""
+
+import math
+import re
+
+import pygal
+from markupsafe import Markup
+from pygal.style import Style
+
+from advisor.plugin import Json
+
+COLOURS = ("#1769aa", "#d9580d", "#1b8a5a", "#8e4fb0", "#b8860b", "#c2387a", "#0e8f9e", "#6b4f2a", "#8a94a0")
+_GREY, _WIDTH, _HEIGHT, _ROW, _LONGEST_LABEL = len(COLOURS) - 1, 420, 290, 20, 24
+_DOTS = {"dots": 2.8, "marked": 3.0, "faint": 2.0}
+_STYLE = Style(font_family="system-ui", label_font_size=12, major_label_font_size=12, title_font_size=13)
+
+
+def _colours(chart: Json) -> list[int]:
+    series = chart["series"]
+    own = [each.get("colour", at) for at, each in enumerate(series)]
+    return [_GREY if each["style"] in ("guide", "faint") else at % _GREY for each, at in zip(series, own, strict=True)]
+
+
+def legend(chart: Json) -> list[tuple[str, int, str]]:
+    named = zip(chart["series"], _colours(chart), strict=True)
+    return [(each["name"], colour, each["style"]) for each, colour in named if each["name"] and each["points"]]
+
+
+def _ticks(values: list[float], logarithmic: bool) -> list[Json]:
+    """A few round values that span these."""
+    low, high = min(values), max(values)
+    span = high - low or abs(high) or 1.0
+    power = 10.0 ** math.floor(math.log10(span / 5))
+    step = next(each * power for each in (1, 2, 5, 10) if span / (each * power) <= 6)
+    step = max(1, round(step)) if logarithmic else step
+    first = math.floor(low / step + 1e-9)
+    ticks = [at * step for at in range(first, max(math.ceil(high / step - 1e-9), first + 1) + 1)]
+    return [{"value": each, "label": f"{10.0**each if logarithmic else each:.6g}"} for each in ticks]
+
+
+def svg(chart: Json) -> Markup:
+    rows, logarithmic = chart.get("rows"), chart.get("logarithmic", "")
+
+    def placed(x: float, y: float) -> tuple[float, float]:
+        x, y = (
+            math.log10(max(value, 1e-12)) if axis in logarithmic else value
+            for axis, value in zip("xy", (x, y), strict=True)
+        )
+        return x, -y if rows else y
+
+    series = [[placed(*point) for point in each["points"]] for each in chart["series"]]
+    if not (points := [point for own in series for point in own]):
+        return Markup("")
+    across, up = (_ticks([point[at] for point in points], axis in logarithmic) for at, axis in enumerate("xy"))
+    if rows:
+        up = [
+            {"value": -at, "label": re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", name) or " "}
+            for at, name in enumerate(rows)
+        ]
+    plot = pygal.XY(
+        width=_WIDTH,
+        height=70 + _ROW * (len(rows) + 1) if rows else _HEIGHT,
+        margin=6,
+        margin_right=16,
+        style=_STYLE,
+        css=[],
+        js=[],
+        show_legend=False,
+        show_x_guides=True,
+        x_title=chart["x"],
+        y_title=None if rows else chart["y"],
+        x_labels=across,
+        y_labels=up,
+        xrange=(across[0]["value"], across[-1]["value"]),
+        range=(0.4 - len(rows), 0.6) if rows else (up[0]["value"], up[-1]["value"]),
+        truncate_label=_LONGEST_LABEL,
+        disable_xml_declaration=True,
+    )
+    for each, own in zip(chart["series"], series, strict=True):
+        if each["style"] == "steps":
+            own = [
+                point
+                for (x, y), (later, _) in zip(own, [*own[1:], *own[-1:]], strict=True)
+                for point in ((x, y), (later, y))
+            ]
+        dots = _DOTS.get(each["style"], 0)
+        plot.add("", own, stroke=each["style"] not in ("dots", "faint"), show_dots=dots > 0, dots_size=dots)
+    drawing = plot.render_tree()
+    # The page's own style sheet colours the series, and pygal's tooltips would need a script.
+    for parent in list(drawing.iter()):
+        for child in [each for each in parent if each.tag in ("defs", "desc", "title")]:
+            parent.remove(child)
+        if found := re.match(r"series serie-(\d+)", parent.get("class", "")):
+            at = int(found[1])
+            parent.set("class", f"series c{_colours(chart)[at]} {chart['series'][at]['style']}")
+    drawing.attrib = {"viewBox": drawing.get("viewBox"), "role": "img", "aria-label": chart["title"]}
+    return Markup(
+        re.sub(r"(?<=\d\.\d)\d{5,}(?=[\s\",)][^<>]*>)", "", pygal.etree.etree.tostring(drawing, encoding="unicode"))
+    )

@@ -1,0 +1,76 @@
+"""What a worker tells about a fit, in the user's own columns: those chosen, a linear equation, and the ranking."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from advisor.data.columns import Feature
+from advisor.data.dataset import Dataset
+from advisor.data.encoding import Encoder, two_valued
+from advisor.fitting.pipeline import Pipeline, Step, components
+from advisor.fitting.saving import as_array
+from advisor.plugin import Array, Arrays, Context, Json, Task
+from advisor.screening.candidates import Recipe
+
+_RANKING_RESAMPLES = 20
+
+
+def extracts_table(step: Step) -> bool:
+    return not step.reducer.learns and step.reducer.gives == "table" != step.reducer.takes
+
+
+def _extracted_names(step: Step, transformer: Any, context: Context) -> list[str]:
+    extractor = step.reducer.build(step.params, context)
+    own = list(extractor.get_feature_names_out()) if hasattr(extractor, "get_feature_names_out") else None
+    return list(transformer.names(own))
+
+
+def chosen_columns(
+    pipeline: Pipeline, encoder: Encoder, features: Sequence[Feature], context: Context
+) -> list[str] | None:
+    """The columns that the last reducer kept, if it is one that selects."""
+    stages = list(zip(pipeline.steps, pipeline.parts[0][0].transformers, strict=True))
+    if not (stages and hasattr(stages[-1][1], "get_support") and all(extracts_table(step) for step, _ in stages[:-1])):
+        return None
+    names, selector = encoder.names(features), stages[-1][1]
+    names += [name for step, own in stages[:-1] for name in _extracted_names(step, own, context)]
+    return [names[at] for at in selector.get_support(indices=True)]
+
+
+def has_equation(recipe: Recipe, task: str) -> bool:
+    return components(recipe, task)[0].linear and not recipe.reducers and recipe.bags == 1
+
+
+def equation(pipeline: Pipeline, task: Task, encoder: Encoder, features: Sequence[Feature]) -> Json:
+    scores, origin = [], np.zeros((1, len(encoder.state["centre"])))
+    for own, cause in pipeline.causes(task):
+        for part, (bag,) in enumerate(own.parts):
+            weights, intercepts = (cause.linear_sign * each for each in bag.estimator.equation())
+            constants = cause.linear_constants(cause.predict(bag.estimator, bag.link, origin)[0], intercepts[0])
+            for name, row, intercept in zip(cause.linear_scores(), weights, intercepts, strict=True):
+                constant, terms = encoder.in_units(row, features)
+                scores.append(
+                    {"name": name, "part": part, "intercept": float(intercept + constant), "terms": terms, **constants}
+                )
+    return {"formula": task.linear_formula(), "scores": scores}
+
+
+def ranking(data: Dataset, blocks: Arrays, steps: list[Step], context: Context, worth: float) -> Arrays:
+    encoder = Encoder.fit(blocks["table"], data.features)
+    blocks, names = blocks | {"table": encoder.transform(blocks["table"])}, encoder.names(data.features)
+    for step in filter(extracts_table, steps):
+        transformer = step.build(context).fit(blocks[step.source], data.y)
+        blocks, names = step.apply(transformer, blocks), names + _extracted_names(step, transformer, context)
+    varying = np.flatnonzero(np.ptp(blocks["table"], axis=0) > 0)
+    (task, y), random = data.task.causes(data.y)[0], np.random.default_rng(context.seed)
+    patients, resamples = data.groups.max() + 1, list[Array]()
+    while len(resamples) < _RANKING_RESAMPLES:
+        rows = np.repeat(np.arange(len(y)), random.multinomial(patients, np.full(patients, 1 / patients))[data.groups])
+        # A kind that the draw missed brings one of its rows, since the model cannot be fitted without it.
+        missed = [random.choice(np.flatnonzero(own)) for own in task.essentials(y).values() if not own[rows].any()]
+        resamples.append(np.append(rows, missed).astype(int))
+    X = blocks["table"][:, varying]
+    ranked = task.rank_features(X, y, context, worth, resamples) if len(varying) else {}
+    steps_between = np.where(two_valued(X), np.ptp(X, axis=0), 0.0)
+    return ranked | {"names": as_array([names[at] for at in varying]), "step": steps_between}

@@ -1,0 +1,1 @@
+"""The nightly triage of a folder of specs."""

@@ -1,0 +1,66 @@
+"""Triage from Python. The command line only displays what these functions return."""
+
+import math
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from advisor.errors import InputError
+from advisor.nightly import champions
+from advisor.nightly.history import History, opened
+from advisor.nightly.night import Night, find_specs, publish
+from advisor.plugin import Json
+from advisor.runs.launching import workers_for
+from advisor.spec.model import seconds
+
+Folder = str | os.PathLike[str]
+
+
+def triage(
+    specs: Folder,
+    out: Folder,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    budget: str | float | None = None,
+    keep: int | None = None,
+    report: Callable[[Json], None] = lambda verdict: None,
+) -> Json:
+    """Run each spec in a folder that has changed, and judge it against its champion.
+
+    `keep` prunes all but that many of each spec's latest runs. `report` is told each verdict as it is reached.
+    """
+    try:
+        allowed = math.inf if budget is None else seconds(budget)
+    except ValueError as error:
+        raise InputError(f"The budget: {error}.") from None
+    if not allowed > 0 or (keep is not None and keep < 1):
+        raise InputError("The budget must be above 0, and the runs to keep must be 1 or more.")
+    found = find_specs(Path(specs), Path(out))
+    with workers_for(jobs, scheduler) as workers, opened(Path(out), create=True) as history:
+        night = Night(history, history.begin_night(), workers, report)
+        verdicts = night.run(found, time.monotonic() + allowed)
+        pruned = champions.prune(history, keep) if keep else 0
+        result = publish(history, night.number, verdicts) | {"pruned": pruned}
+        history.end_night()
+    return result
+
+
+def _changed(history: History, name: str) -> Json:
+    publish(history, *history.last_night())
+    return {"name": name, "champion": champions.link(history, name)}
+
+
+def promote(name: str, out: Folder, run: int | None = None) -> Json:
+    """Make a spec's latest run, or the one of this number, its champion."""
+    with opened(Path(out)) as history:
+        champions.promote(history, name, run)
+        return _changed(history, name)
+
+
+def rollback(name: str, out: Folder) -> Json:
+    """Undo a spec's last promotion."""
+    with opened(Path(out)) as history:
+        champions.roll_back(history, name)
+        return _changed(history, name)

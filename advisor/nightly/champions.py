@@ -1,0 +1,61 @@
+"""The stable path to each champion, changing champions by hand, and pruning runs."""
+
+import os
+import shutil
+from pathlib import Path
+
+from advisor.errors import InputError, suggestion
+from advisor.nightly.history import History
+from advisor.plugin import Json
+
+
+def link(history: History, name: str) -> Json | None:
+    """Points `champions/NAME` where the history says, in one step. Returns what a result says about the champion."""
+    if not (champion := history.champion(name)):
+        return None
+    path, target = history.folder / "champions" / name, Path("..", champion["folder"])
+    if not (path.is_symlink() and path.readlink() == target):
+        path.parent.mkdir(exist_ok=True)
+        (draft := path.with_name(".draft")).unlink(missing_ok=True)
+        draft.symlink_to(target, target_is_directory=True)
+        if path.is_dir() and not path.is_symlink():  # a copy of the folder can turn links into copies
+            shutil.rmtree(path)
+        os.replace(draft, path)
+    return {"path": str(path), **{key: champion[key] for key in ("number", "metric_label", "estimate", "synthetic")}}
+
+
+def _runs_of(history: History, name: str) -> list[Json]:
+    if not (runs := history.runs(name)):
+        raise InputError(f"The history has no spec '{name}'. {suggestion(name, history.names())}")
+    return runs
+
+
+def promote(history: History, name: str, number: int | None) -> None:
+    runs = {each["number"]: each for each in _runs_of(history, name) if not each["pruned"]}
+    if (chosen := runs.get(max(runs) if number is None else number)) is None:
+        raise InputError(f"'{name}' has no run {number} on disk; it has {', '.join(map(str, runs))}.")
+    if chosen["champion"]:
+        raise InputError(f"Run {chosen['number']} is the champion of '{name}' already.")
+    with history.database:
+        history.crown(name, chosen["number"])
+
+
+def roll_back(history: History, name: str) -> None:
+    _runs_of(history, name)
+    if len(history.reigns(name)) < 2:
+        raise InputError(f"'{name}' has no earlier champion to go back to.")
+    with history.database:
+        history.undo_crowning(name)
+
+
+def prune(history: History, keep: int) -> int:
+    """Removes all but each spec's last `keep` runs and any that was ever its champion. Returns how many went."""
+    count = 0
+    for name in history.names():
+        spared = history.reigns(name, undone_too=True)
+        for run in (each for each in history.runs(name)[:-keep] if each["number"] not in spared):
+            with history.database:
+                history.mark_pruned(name, run["number"])
+            shutil.rmtree(history.folder / run["folder"], ignore_errors=True)
+            count += not run["pruned"]
+    return count

@@ -1,0 +1,104 @@
+"""The standing champion against tonight's run, on patients that neither learned from."""
+
+import hashlib
+import json
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from advisor.data.dataset import Dataset
+from advisor.fitting.pipeline import take
+from advisor.plugin import Array, Arrays, Json, Metric
+from advisor.runs.model import OutcomeModel
+from advisor.runs.run import HeldOut
+from advisor.verdict.figures import bootstrap_scores
+
+FEWEST_TO_COMPARE, _FEWEST_TO_JUDGE, _PROMOTION_P, _REGRESSION_Z, _Z = 20, 30, 0.025, 2.6, 1.96
+
+
+def same_question(champion: OutcomeModel, dataset: Dataset) -> bool:
+    """Whether both are about the same columns, read the same way."""
+    meanings = [
+        [sorted(own.get(key) or ()) for key in ("labels", "event", "competing")]
+        for own in (champion.task.definition, dataset.task.definition)
+    ]
+    return (champion.task.name, champion.description["columns"], meanings[0]) == (
+        dataset.task.name,
+        dataset.outcome,
+        meanings[1],
+    )
+
+
+def held_out_losses(dataset: Dataset, held_out: HeldOut, keys: Array) -> Arrays:
+    """With a digest of who those rows are and what became of them, which tells whether another run's losses pair up."""
+    y, order = dataset.y[held_out.rows], np.argsort(keys[held_out.rows], kind="stable")
+    cohort = [keys[held_out.rows][order].tolist(), y[order].tolist(), dataset.task.definition]
+    digest = np.frombuffer(hashlib.sha256(json.dumps(cohort).encode()).digest(), np.uint8)
+    return {"losses": dataset.task.losses(y, held_out.predictions)[order], "cohort": digest}
+
+
+def _paired(champion: Array, challenger: Array, groups: Array, outcomes: int, basis: str) -> Json:
+    """A t test of each patient's mean loss."""
+    patients = np.unique(groups, return_inverse=True)[1]
+    gains = np.bincount(patients, champion - challenger) / np.bincount(patients)
+    t = gains.mean() / max(gains.std(ddof=1) / math.sqrt(len(gains)), 1e-12)
+    p = float(stdtr(len(gains) - 1, -t))
+    return {
+        "basis": basis,
+        "patients": len(gains),
+        "loss_gain": float(gains.mean()),
+        "p": p,
+        "better": p < _PROMOTION_P / outcomes,
+        "worse": p > 1 - _PROMOTION_P,
+    }
+
+
+def _fell(metric: Metric, claimed: Json, seen: Json) -> bool:
+    if None in (claimed["low"], seen["low"]):
+        return False
+    good, bad = ("high", "low") if metric.higher_is_better else ("low", "high")
+    error = math.hypot(claimed[bad] - claimed["value"], seen[good] - seen["value"]) / _Z
+    return bool((claimed["value"] - seen["value"]) * (1 if metric.higher_is_better else -1) > _REGRESSION_Z * error)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """For one outcome. Masks and blocks have a row for each row of the data set."""
+
+    champion: OutcomeModel
+    claimed: Json
+    """The champion's record."""
+    dataset: Dataset
+    challenger: HeldOut
+    blocks: Arrays
+    """As the champion reads them."""
+    y: Array
+    new: Array
+    outcomes: int
+
+    def champion_on(self, rows: Array) -> Json | None:
+        """Its score on these of the new patients, if there are enough."""
+        rows, groups = rows & self.new, self.dataset.groups
+        if (patients := len(np.unique(groups[rows]))) < _FEWEST_TO_JUDGE:
+            return None
+        task, predictions = self.champion.task, self.champion.predict(take(self.blocks, rows), "recommended")[0]
+        metric, decision = task.metrics[self.claimed["metric"]], self.champion.choice("recommended")["decision"]
+        seen = bootstrap_scores(task, metric, self.y[rows], predictions, decision, groups[rows])
+        return {"patients": patients, "estimate": seen, "regressed": _fell(metric, self.claimed["estimate"], seen)}
+
+    def comparison(self, stored: Arrays, keys: Array) -> Json | None:
+        """On the new patients or, if the cohort is the very same, on both runs' held-out predictions."""
+        dataset, held_out = self.dataset, self.challenger
+        own = held_out_losses(dataset, held_out, keys)
+        if np.array_equal(stored.get("cohort", ()), own["cohort"]):
+            groups = dataset.groups[held_out.rows][np.argsort(keys[held_out.rows], kind="stable")]
+            return _paired(stored["losses"], own["losses"], groups, self.outcomes, "the same cohort, held out")
+        shared = self.new[held_out.rows]
+        rows, task = held_out.rows[shared], self.champion.task.on_terms_of(dataset.task)
+        if len(np.unique(dataset.groups[rows])) < FEWEST_TO_COMPARE:
+            return None
+        y, old = self.y[rows], self.champion.predict(take(self.blocks, rows), "recommended", task)[0]
+        losses = task.losses(y, old), dataset.task.losses(dataset.y[rows], held_out.predictions[shared])
+        return _paired(*losses, dataset.groups[rows], self.outcomes, "new patients")

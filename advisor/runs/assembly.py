@@ -1,0 +1,112 @@
+"""Puts the finished outcomes of a study together as one run."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from advisor.data.columns import Feature, encode_features, infer_feature, reason_to_leave_out
+from advisor.data.rules import columns_read, rules_behind
+from advisor.data.study import Study
+from advisor.data.summaries import cohort_table, summarise
+from advisor.errors import DataError
+from advisor.fitting.jobs import Workload
+from advisor.fitting.saving import nested
+from advisor.plugin import Arrays, Json
+from advisor.plugin_choice import PluginChoice
+from advisor.provenance import library_versions
+from advisor.runs.patients import record_patients
+from advisor.runs.predicting import prefixed
+from advisor.runs.run import FORMAT, HeldOut, Run, combined
+from advisor.runs.writing import as_csv
+from advisor.spec.model import Spec
+from advisor.verdict.per_patient import patient_columns, patient_scores
+from advisor.verdict.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Finished:
+    record: Json
+    description: Json
+    arrays: Arrays = field(default_factory=dict)
+    out_of_fold: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["repeat", "row"]).set_index(["repeat", "row"])
+    )
+    patients: pd.DataFrame | None = None
+    held_out: HeldOut | None = None
+
+
+def held_out_tables(
+    study: Study, workload: Workload, verdict: Verdict
+) -> tuple[pd.DataFrame, pd.DataFrame | None, HeldOut]:
+    dataset, folds, decision = workload.dataset, workload.folds, verdict.recommended.decision
+    task, scored, patients = dataset.task, folds.scored, None
+    columns = {"fold": folds.assignment[:, scored].ravel() + 1, **task.table(verdict.out_of_fold, decision)}
+    if folds.tested is not None:
+        columns["fold"] = np.where(folds.tested[scored], "test", "validation")
+    if verdict.pooling:
+        columns |= patient_columns(task, verdict.pooling, verdict.out_of_fold, folds.repeated(dataset.groups))
+    judged = verdict.correction.resamples.judged[: len(scored)]
+    held_out = HeldOut(scored[judged], verdict.out_of_fold[: len(scored)][judged])
+    if dataset.layouts and study.roles.group:
+        keys = study.table.columns[study.roles.group].texts()[dataset.rows[held_out.rows] - 1]
+        patients = patient_scores(task, verdict.metric, dataset.y[held_out.rows], held_out.predictions, decision, keys)
+        patients.insert(0, "outcome", dataset.name)
+    index = pd.MultiIndex.from_product([range(1, folds.repeats + 1), dataset.rows[scored]], names=["repeat", "row"])
+    return pd.DataFrame(prefixed(columns, dataset.name, len(study.datasets)), index=index), patients, held_out
+
+
+def _rule_sources(spec: Spec, study: Study) -> list[Feature]:
+    """The columns that reach the model only through rules. Identifiers and dates among them are not remembered."""
+    features, sources = [each.name for each in study.roles.features], {}
+    for cells in study.table.require(columns_read(rules_behind(spec.rules, features))):
+        if cells.name not in features and not reason_to_leave_out(cells):
+            with suppress(DataError):
+                sources[cells.name] = infer_feature(cells, cells.name in study.roles.categorical, [])
+    return list(sources.values())
+
+
+def assemble(spec: Spec, study: Study, plugins: PluginChoice, finished: list[Finished]) -> Run:
+    table, roles, first, versions = study.table, study.roles, study.datasets[0], library_versions()
+    used = np.isin(table.rows, np.concatenate([each.rows if each.has_outcome else [] for each in study.datasets]))
+    raw, sources = study.blocks["table"][used], _rule_sources(spec, study)
+    described = np.hstack([raw, encode_features(sources, table)[0][used]])
+    variables = summarise([*roles.features, *sources], described) if used.any() else []
+    model = {
+        "format": FORMAT,
+        "versions": versions,
+        "plugin_files": [file.record() for file in plugins.files],
+        "task": spec.task,
+        "reading": spec.model_dump(include={"missing", "detection_limits"}),
+        "features": [vars(feature) for feature in roles.features],
+        "rules": [rule.model_dump(exclude_none=True) for rule in spec.rules],
+        "sources": [vars(feature) for feature in sources],
+        "variables": [vars(variable) for variable in variables],
+        "inputs": roles.inputs,
+        "layouts": first.layouts,
+        "structure": asdict(roles.structure),
+        "id": roles.id,
+        "group_correlation": spec.group_correlation,
+        "outcomes": [each.description for each in finished],
+    }
+    arrays = {k: v for number, each in enumerate(finished) for k, v in nested(number, each.arrays).items()}
+    out_of_fold = pd.concat([each.out_of_fold for each in finished], axis=1).sort_index().reset_index()
+    if roles.id:
+        out_of_fold.insert(0, roles.id, table.columns[roles.id].texts()[out_of_fold["row"].to_numpy(int) - 1], True)
+    patients = record_patients(table.take(used), roles.group or roles.id, raw, first.fingerprint)
+    scores = [each.patients for each in finished if each.patients is not None]
+    files = {"per_patient.csv": as_csv(pd.concat(scores)).encode()} if scores and first.task.blends else {}
+
+    records = [each.record | {"warnings": [*roles.warnings, *each.record["warnings"]]} for each in finished]
+    result = combined(records, task=spec.task, synthetic=table.synthetic, engine=spec.engine, seed=spec.seed)
+    result |= {
+        "columns": roles.columns,
+        "cohort": {"rows": len(raw), "columns": cohort_table(variables, len(raw))},
+        "parts": roles.structure.parts,
+        "rules": model["rules"],
+        "versions": versions,
+        "files": sorted(files),
+    }
+    keys = spec.model_dump(mode="json", exclude_none=True)
+    return Run(result, keys, out_of_fold, files, model, arrays, patients, [each.held_out for each in finished])

@@ -1,0 +1,184 @@
+"""Puts one row of a table and a frozen model before an explainer."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from advisor.data.columns import Feature, encode_features
+from advisor.data.encoding import Encoder
+from advisor.data.folds import make_folds
+from advisor.data.rules import with_derived
+from advisor.data.structure import PART, STACK
+from advisor.data.table import Table
+from advisor.errors import InputError, suggestion
+from advisor.fitting.describing import equation, has_equation
+from advisor.fitting.pipeline import take
+from advisor.fitting.saving import part
+from advisor.plugin import Array, Arrays, Case, Cells, Explainer, Files, Json, Linear, Task, Variable
+from advisor.registry import installed
+from advisor.runs.model import Model, OutcomeModel
+from advisor.runs.patients import seen_in_training
+from advisor.runs.refitting import dataset_of, refitted
+
+_FEWEST_UNSEEN, _FOLDS = 20, 5
+COUNTERFACTUAL = "counterfactual"
+
+
+def explain_case(case: Case, method: str | None, row_named: object = True) -> tuple[Explainer, Json]:
+    offered = {name: entry.component for name, entry in installed().all("explainer", case.task.name).items()}
+    suitable = sorted((each for each in offered.values() if each.suits(case)), key=lambda each: -each.priority)
+    if not offered or not (method or suitable):
+        raise InputError(f"No installed explainer takes this {case.task.name} model.")
+    if (explainer := offered.get(method.lower()) if method else suitable[0]) is None:
+        raise InputError(f"There is no method '{method}' for {case.task.name}. {suggestion(str(method), offered)}")
+    if explainer not in suitable:
+        others = f" For this model there is: {', '.join(each.name for each in suitable)}." if suitable else ""
+        raise InputError(f"The method '{explainer.name}' needs {explainer.needs}.{others}")
+    if spare := [name for name in case.options if name not in explainer.options]:
+        taken = f"; it takes {', '.join(explainer.options)}" if explainer.options else ""
+        raise InputError(f"The method '{explainer.name}' has no option '{spare[0]}'{taken}.")
+    if explainer.per_row and not row_named:
+        raise InputError("Say which row to explain, counting from 1, as in --row 3.")
+    with np.errstate(all="ignore"):
+        explained = {"method": explainer.name, **explainer.explain(case)}
+    if explainer.per_row:
+        predictions = case.files.predict("table", []) if case.files else case.predict(case.row[None], case.task)
+        explained["prediction"] = {
+            name: own.tolist()[0] for name, own in case.task.table(predictions, case.decision).items()
+        }
+    return explainer, explained
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One outcome's model, asked about variations on the rows of a table."""
+
+    model: Model
+    outcome: OutcomeModel
+    choice: str
+    table: Table
+    position: int
+    patients: Json
+
+    @cached_property
+    def _columns(self) -> list[Feature]:
+        """What can be varied: the user's own columns, and not what rules derive from them."""
+        derived = {rule.name for rule in self.model.deriving}
+        return [each for each in (*self.model.features, *self.model.sources) if each.name not in derived]
+
+    @cached_property
+    def _companions(self) -> Array:
+        """The rows that are read with this one: the slices of its scan."""
+        stacks = self.model.structure.blocks(self.table)[0].get(STACK, np.arange(len(self.table)))
+        return np.flatnonzero(stacks == stacks[self.position])
+
+    @cached_property
+    def read(self) -> tuple[Arrays, list[str]]:
+        return self.model.blocks(self.table.take(self._companions))
+
+    @cached_property
+    def _own(self) -> Arrays:
+        """The row's blocks, with what reducers extract from its files."""
+        return take(self.outcome.extracted(self.read[0], self.choice), self._companions == self.position)
+
+    def _predict(self, outcome: OutcomeModel, table: Table, blocks: Arrays, task: Task, rows: Array) -> Array:
+        """`rows` replace the columns of `table`, whose rows they go through again and again."""
+        again, features = np.arange(len(rows)) % len(table), rows
+        if self.model.deriving:
+            varied = {
+                each.name: Cells(each.name, each.decode(values), table.rows[again])
+                for each, values in zip(self._columns, rows.T, strict=True)
+            }
+            held = {name: cells.take(again) for name, cells in table.columns.items() if name not in varied}
+            whole = with_derived(replace(table, columns=held | varied), self.model.deriving)
+            features = encode_features(self.model.features, whole)[0]
+        raw_files = self.model.description["inputs"].values()
+        taken = {name for pipeline in outcome.members(self.choice)[0] for name in pipeline.blocks_taken}
+        repeated = {name: own[again] for name, own in blocks.items() if name not in raw_files or name in taken}
+        return outcome.predict(repeated | {"table": features}, self.choice, task)[0]
+
+    def case(self, options: Json, seed: int, metric: str) -> Case:
+        own, task = self.table.take(np.array([self.position])), self.outcome.task
+        described = {each["name"]: Variable(**each) for each in self.model.description["variables"]}
+        return Case(
+            task,
+            [described[each.name] for each in self._columns],
+            encode_features(self._columns, own)[0][0],
+            lambda rows, asked: self._predict(self.outcome, own, self._own, asked, rows),
+            self.outcome.choice(self.choice)["decision"],
+            options,
+            seed,
+            self._linear(),
+            self._files() if self.model.description["inputs"] else None,
+            self._held_out,
+            metric,
+        )
+
+    def _linear(self) -> Linear | None:
+        outcome, numbers = self.outcome, self.outcome.numbers(self.choice)
+        if (
+            self.model.deriving
+            or len(numbers) > 1
+            or not has_equation(outcome.recipe(numbers[0])[0], outcome.task.name)
+        ):
+            return None
+        (pipeline,), at = outcome.members(self.choice)[0], int(self._own[PART][0]) if PART in self._own else 0
+        stated = equation(pipeline, outcome.task, Encoder(part("encoder", outcome.arrays)), self.model.features)
+        if len(scores := [each for each in stated["scores"] if each["part"] == at]) > 1:
+            return None
+        weights, encoded = pipeline.parts[at][0].estimator.equation()[0][0], outcome.encoded(self._own, slice(None))
+        step = outcome.task.linear_sign * weights / max(weights @ weights, 1e-300)
+
+        def shifted(amounts: Array, task: Task) -> Array:
+            moved = {"table": encoded["table"] + np.outer(amounts, step)}
+            return pipeline.predict(task, take(encoded, np.zeros(len(amounts), int)) | moved)
+
+        terms = scores[0]["terms"]
+        return Linear(
+            [list(each["levels"].values()) if "levels" in each else each["coefficient"] for each in terms], shifted
+        )
+
+    def _files(self) -> Files:
+        blocks, outcome, at = self.read[0], self.outcome, int(np.argmax(self._companions == self.position))
+        (pipelines, weights), encoded = outcome.members(self.choice), outcome.encoded(self._own, slice(None))
+        bags = [each.parts[int(encoded[PART][0]) if PART in encoded else 0][0] for each in pipelines]
+        members = [
+            (bag.estimator, each.inputs_of(bag, encoded), float(weight))
+            for each, bag, weight in zip(pipelines, bags, weights, strict=True)
+        ]
+
+        def predict(block: str, variants: Sequence[Array]) -> Array:
+            if not len(variants):
+                return outcome.predict(self._own, self.choice)[0]
+            size = len(self._companions)
+            copies = take(blocks, np.tile(np.arange(size), len(variants)))
+            for number, variant in enumerate(variants):
+                copies[block][number * size + at] = variant
+            copies |= {STACK: np.arange(len(variants)).repeat(size)} if STACK in copies else {}
+            return outcome.predict(take(outcome.extracted(copies, self.choice), slice(at, None, size)), self.choice)[0]
+
+        layouts = self.model.description["layouts"]
+        return Files(blocks, at, {name: own.get("channels", ()) for name, own in layouts.items()}, members, predict)
+
+    def _held_out(self) -> Iterator[tuple[Callable[[Array], Array], Array, Array]]:
+        """The table's new patients if there are enough; otherwise its folds, with the model refitted without each."""
+        blocks = self.model.blocks(self.table)[0]
+        unseen = ~seen_in_training(self.patients, self.table, blocks["table"])[self.outcome.read_outcome(self.table)[1]]
+        dataset = dataset_of(self.model, self.outcome, self.table, blocks)
+        dataset = replace(dataset, blocks=self.outcome.extracted(dataset.blocks, self.choice))
+        if unseen.sum() >= _FEWEST_UNSEEN:
+            splits = iter([(self.outcome, unseen)])
+        elif len(unseen) < _FEWEST_UNSEEN:
+            raise InputError(f"This method needs at least {_FEWEST_UNSEEN} rows with an outcome.")
+        else:
+            folds = make_folds(dataset, _FOLDS, 1, 0)
+            splits = (
+                (refitted(self.outcome, dataset, folds.training(at), [self.choice]), folds.held_out(at))
+                for at in range(folds.count)
+            )
+        for outcome, rows in splits:
+            table = self.table.take(dataset.rows[rows] - 1)
+            predict = partial(self._predict, outcome, table, take(dataset.blocks, rows), outcome.task)
+            yield predict, encode_features(self._columns, table)[0], dataset.y[rows]

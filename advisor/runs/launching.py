@@ -1,0 +1,67 @@
+"""What surrounds training, for `run` and `triage` alike: a spec's plugins, the workers and the store of fits."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from advisor.errors import InputError
+from advisor.fitting.executor import LocalExecutor, available_cores
+from advisor.fitting.store import FitStore
+from advisor.plugin_choice import PluginChoice
+from advisor.registry import using
+from advisor.runs.training import Workers
+from advisor.spec.model import Spec
+
+_MOST_DEFAULT_JOBS = 8
+
+
+@contextmanager
+def setting_of(spec: Spec, training: bool = False) -> Iterator[PluginChoice]:
+    # Sums differ in their last bits with the number of threads, and a result must not.
+    with spec.blaming_lines(), threadpool_limits(1):
+        plugins = PluginChoice.of(spec.plugins, spec.pin)
+        with using(plugins.registry()):
+            for file in plugins.files if training else ():
+                with suppress(OSError):  # `predict` then says how to trust it
+                    file.trust()
+            yield plugins
+
+
+@contextmanager
+def workers_for(jobs: int | None, scheduler: str | None) -> Iterator[Workers]:
+    if jobs is not None and jobs < 1:
+        raise InputError(f"The number of jobs must be 1 or more, not {jobs}.")
+    if scheduler:
+        from advisor.fitting.cluster import Cluster
+
+        with closing(Cluster(scheduler)) as cluster:
+            yield cluster
+    else:
+        count = jobs or min(available_cores(), _MOST_DEFAULT_JOBS)
+        yield lambda workload, plugins: LocalExecutor(workload, min(count, max(4, 2 * len(workload.folds))), plugins)
+
+
+@contextmanager
+def store_beside(out: Path | None) -> Iterator[FitStore | None]:
+    """Finished fits wait beside the run folder until it is written."""
+    if out is None:
+        yield None
+        return
+    path, worth_keeping = out.resolve().with_name(f".{out.resolve().name}.fits"), True
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(out)) from None
+    try:
+        with closing(FitStore(path)) as store:
+            try:
+                yield store
+                worth_keeping = False
+            finally:
+                worth_keeping = worth_keeping and bool(store.used)
+    finally:
+        if not worth_keeping:
+            path.unlink(missing_ok=True)

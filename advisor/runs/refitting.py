@@ -1,0 +1,64 @@
+"""Fits a run's recorded recipes again, with their own seeds and weights. Nothing is searched or chosen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from advisor.data.dataset import Dataset
+from advisor.data.encoding import Encoder
+from advisor.data.groups import patient_keys
+from advisor.data.study import groups_of
+from advisor.data.table import Table
+from advisor.errors import DataError
+from advisor.fitting.jobs import plugin_versions
+from advisor.fitting.pipeline import fit_pipelines, take
+from advisor.fitting.saving import dump_pipeline, nested
+from advisor.plugin import Array, Arrays, Json, Measurement
+from advisor.provenance import library_versions
+from advisor.runs.model import Model, OutcomeModel, require_plugins
+
+
+def dataset_of(model: Model, outcome: OutcomeModel, table: Table, blocks: Arrays) -> Dataset:
+    """The rows that have an outcome, typed as the model has them."""
+    (y, known), layouts, about = outcome.read_outcome(table), model.description["layouts"], outcome.description
+    patients = table.find(model.structure.group or "")
+    blocks, keys = take(blocks, known), patient_keys(patients.take(known)) if patients else None
+    groups, rows = groups_of(blocks, layouts, keys), table.rows[known]
+    return Dataset(about["name"], outcome.task, about["columns"], model.features, blocks, y, groups, rows, [], layouts)
+
+
+def refitted(outcome: OutcomeModel, dataset: Dataset, rows: Array | slice, choices: list[str]) -> OutcomeModel:
+    blocks = take(dataset.blocks, rows)
+    for choice in choices:
+        blocks = outcome.extracted(blocks, choice)
+    encoder, members = Encoder.fit(blocks["table"], dataset.features), list(outcome.description["members"])
+    blocks, arrays = blocks | {"table": encoder.transform(blocks["table"])}, nested("encoder", encoder.state)
+    for number in sorted({number for choice in choices for number in outcome.numbers(choice)}):
+        recipe, context = outcome.recipe(number)
+        (pipeline,) = fit_pipelines([recipe], outcome.task, blocks, dataset.y[rows], dataset.groups[rows], context)
+        arrays |= nested(number, dump_pipeline(pipeline))
+        members[number] = members[number] | {"plugins": plugin_versions(recipe, outcome.task.name)}
+    return replace(
+        outcome, description=outcome.description | {"members": members}, arrays=arrays, versions=library_versions()
+    )
+
+
+def refit_model(model: Model, table: Table) -> tuple[Json, Arrays]:
+    """The model's description and arrays, from the very data that it was trained on."""
+    if isinstance(model.outcomes[0].task, Measurement):
+        raise DataError("This task learns nothing, so there is nothing to refit. Run the spec again.")
+    blocks, outcomes = model.blocks(table)[0], []
+    for outcome in model.outcomes:
+        for member in outcome.description["members"]:
+            require_plugins(member["plugins"], outcome.task.name, any_revision=True)
+        dataset = dataset_of(model, outcome, table, blocks)
+        if dataset.fingerprint != outcome.description["data_hash"]:
+            raise DataError(
+                "These are not the data that the run was trained on: their hash differs. Give the original file, in "
+                "its original order, or run the spec again for a new estimate."
+            )
+        with np.errstate(all="ignore"):
+            outcomes.append(refitted(outcome, dataset, slice(None), list(outcome.description["choices"])))
+    arrays = {name: own for number, each in enumerate(outcomes) for name, own in nested(number, each.arrays).items()}
+    described = {"versions": library_versions(), "outcomes": [each.description for each in outcomes]}
+    return model.description | described, arrays

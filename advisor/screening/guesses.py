@@ -1,0 +1,55 @@
+"""Where the search starts: the screen's best guess for each start that a family or a reducer declares."""
+
+import math
+from dataclasses import dataclass
+
+from advisor.plugin import Family, Json
+from advisor.registry import installed
+from advisor.screening.candidates import Candidate
+
+BEST_GUESS = 0.1
+"""The calibrated V/m where the search starts."""
+
+
+def best_guess(candidates: list[Candidate], preferred: Json, load: float = BEST_GUESS) -> Candidate:
+    """The candidate nearest the load that usually does best, among those closest to the preferred settings."""
+
+    def distance(candidate: Candidate) -> tuple[int, int, float]:
+        params = candidate.recipe.params
+        unlike = sum(params.get(name, value) != value for name, value in preferred.items())
+        return len(candidate.recipe.reducers), unlike, abs(math.log(candidate.load / load))
+
+    return min(candidates, key=distance)
+
+
+@dataclass(frozen=True)
+class Start:
+    family: Family
+    reducers: tuple[str, ...]
+    preferred: Json
+    reducer_preferred: Json
+    """For the last reducer."""
+
+    def options(self, candidates: list[Candidate]) -> list[Candidate]:
+        return [each for each in candidates if each.recipe.reducer_names == self.reducers]
+
+    def guess(self, candidates: list[Candidate], load: float = BEST_GUESS) -> Candidate:
+        """Behind the reducer's preferred setting or, where that leaves a choice, the middle one."""
+        options = self.options(candidates)
+        chains = list({repr(each.recipe.reducers): each.recipe.reducers for each in options}.values())
+        for name, wanted in self.reducer_preferred.items():
+            value = {"first": chains[0][-1][1][name], "last": chains[-1][-1][1][name]}.get(wanted, wanted)
+            chains = [each for each in chains if each[-1][1][name] == value] or chains
+        middle = [each for each in options if each.recipe.reducers == chains[len(chains) // 2]]
+        return best_guess(middle, self.preferred, load)
+
+
+def starts_of(family: Family, candidates: list[Candidate], task: str) -> list[Start]:
+    """One for each of the family's declared starts, and one behind each start of each reducer."""
+    found = []
+    for position, reducers in enumerate(dict.fromkeys(each.recipe.reducer_names for each in candidates)):
+        own = installed().find("reducer", reducers[-1], task).component.starts if reducers else [{}]
+        found += [Start(family, reducers, dict(family.starts[0]), dict(reduced)) for reduced in own]
+        if position == 0:
+            found += [Start(family, reducers, dict(preferred), dict(own[0])) for preferred in family.starts[1:]]
+    return found

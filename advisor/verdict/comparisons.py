@@ -1,0 +1,85 @@
+"""Estimates for less than the whole search, on the verdict's own resamples: one criterion, or a baseline."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from advisor.plugin import Array, Json, Metric
+from advisor.search.validation import Validated
+from advisor.verdict.correction import Correction
+from advisor.verdict.figures import figure
+from advisor.verdict.verdict import Choice, Verdict
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Choosing the best of some predictions, redone in each resample."""
+
+    correction: Correction
+    chosen: Array
+    final: Array
+    winner: int = 0
+
+    @classmethod
+    def among(cls, predictions: list[Array], verdict: Verdict) -> "Contest":
+        correction = replace(verdict.correction, predictions=np.array(predictions))
+        resamples, losses = correction.resamples, correction.task.losses(correction.y, correction.predictions)
+        by_unit = np.array([np.bincount(resamples.unit_of, own, len(resamples.whole)) for own in losses]).T
+        winner = int((resamples.whole @ by_unit).argmin())
+        return cls(
+            correction, np.eye(len(losses))[(resamples.counts @ by_unit).argmin(axis=1)], predictions[winner], winner
+        )
+
+    def on(self, rows: Array) -> "Contest":
+        resamples, judged = self.correction.resamples, self.correction.resamples.judged
+        m = self.correction.m * (rows & judged).sum() / judged.sum()
+        return replace(
+            self, correction=replace(self.correction, resamples=replace(resamples, judged=judged & rows), m=m)
+        )
+
+    def estimate(self, metric: Metric) -> Json:
+        return self.correction.estimate(metric, self.chosen, self.final)
+
+
+def best_of(pool: list[Validated], verdict: Verdict) -> tuple[Validated, Choice]:
+    contest = Contest.among([each.predictions for each in pool], verdict)
+    estimate, best = contest.estimate(contest.correction.task.metrics[verdict.metric]), pool[contest.winner]
+    return best, Choice({best.candidate: 1.0}, contest.correction.decision(contest.final), estimate)
+
+
+def gain_over(rival: Contest, verdict: Verdict, metric: Metric, rows: Array) -> Json:
+    """By how much the recommended model is better on these rows. Each resample scores both on the same patients."""
+    ours, theirs = Contest(verdict.correction, verdict.chosen, verdict.blended).on(rows), rival.on(rows)
+    own, other, sign = ours.estimate(metric), theirs.estimate(metric), 1 if metric.higher_is_better else -1
+    differences = ours.correction.scores(metric, ours.chosen) - theirs.correction.scores(metric, theirs.chosen)
+    known = own["value"] is not None and other["value"] is not None
+    gain = figure(sign * differences, sign * (own["value"] - other["value"]) if known else np.nan)
+    return {"estimate": other, "gain": gain, "beaten": gain["low"] is not None and gain["low"] > 0}
+
+
+def selection_records(validated: list[Validated], verdict: Verdict) -> list[Json]:
+    """For each selecting reducer and family: its corrected estimate, and how often its best setting kept each column."""
+    pools: dict[tuple[str, str], list[Validated]] = {}
+    for each in validated:
+        if each.chosen[0] is not None:
+            pools.setdefault((each.candidate.recipe.family, each.candidate.recipe.reducer_names[-1]), []).append(each)
+    records = []
+    for (family, reducer), pool in pools.items():
+        best, choice = best_of(pool, verdict)
+        subsets = [set(names or ()) for names in best.chosen]
+        overlaps = [len(a & b) / max(len(a | b), 1) for a, b in combinations(subsets, 2)]
+        counts = Counter(name for subset in subsets for name in sorted(subset))
+        records.append(
+            {
+                "reducer": reducer,
+                "family": family,
+                "params": best.candidate.recipe.reducers[-1][1],
+                "loss": best.loss,
+                "estimate": choice.estimate,
+                "stability": float(np.mean(overlaps)) if overlaps else None,
+                "features": {name: count / len(subsets) for name, count in counts.most_common()},
+            }
+        )
+    return records

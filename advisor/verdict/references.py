@@ -1,0 +1,111 @@
+"""What the recommended model is set beside: the best linear model, and the baseline that a spec names."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from advisor.data.columns import encode_features, infer_feature
+from advisor.data.dataset import Dataset
+from advisor.data.structure import PART
+from advisor.data.study import Study
+from advisor.errors import SpecError
+from advisor.fitting.budget import Budget
+from advisor.fitting.describing import has_equation
+from advisor.fitting.jobs import NOTES, Workload
+from advisor.fitting.saving import from_array
+from advisor.fitting.scheduler import Scheduler, Scheduling
+from advisor.plugin import Arrays, Json
+from advisor.registry import installed
+from advisor.screening.candidates import Candidate
+from advisor.screening.guesses import BEST_GUESS
+from advisor.screening.screen import screen_dataset
+from advisor.search.region import Region
+from advisor.search.validation import Validated, Validator
+from advisor.spec.model import Spec
+from advisor.verdict.comparisons import Contest, best_of, gain_over
+from advisor.verdict.refit import refit
+from advisor.verdict.verdict import Choice, Verdict
+
+
+def _validated_baseline(spec: Spec, scheduler: Scheduler, budget: Budget) -> list[Validated]:
+    """The task's baseline family on the workload's table, outside the search and the blend."""
+    dataset = scheduler.workload.dataset
+    families = installed().all("family", dataset.task.name).items()
+    if not (names := [name for name, entry in families if entry.component.baseline and entry.component.linear]):
+        return []
+    plain = spec.model_copy(update={"models": names[:1], "reducers": [], "screen": True, "settings": {}})
+    region = Region(screen_dataset(plain, dataset))
+    validator = Validator(scheduler, budget.for_refit)
+    validator.validate(region.take_starts(region.starts(), BEST_GUESS, np.random.default_rng(spec.seed)))
+    return [each for each in validator.validated.values() if has_equation(each.candidate.recipe, dataset.task.name)]
+
+
+def best_linear(
+    spec: Spec,
+    validated: list[Validated],
+    verdict: Verdict,
+    scheduler: Scheduler,
+    budget: Budget,
+    fitted: dict[Candidate, Arrays],
+) -> tuple[Choice, Json] | None:
+    dataset = scheduler.workload.dataset
+    if dataset.layouts:
+        return None
+    pool = [each for each in validated if has_equation(each.candidate.recipe, dataset.task.name)]
+    if not (pool := pool or _validated_baseline(spec, scheduler, budget)):
+        return None
+    best, choice = best_of(pool, verdict)
+    if not refit([best], lambda eligible: [best.candidate], scheduler, budget, fitted).eligible:
+        return None
+    members = [best.candidate.record() | {"loss": best.loss, "weight": 1.0}]
+    equation = from_array(fitted[best.candidate][NOTES])["equation"]
+    return choice, {"members": members, "estimate": choice.estimate, "equation": equation}
+
+
+def baseline_dataset(spec: Spec, study: Study, dataset: Dataset) -> Dataset | None:
+    """The same rows with only the baseline's columns, or its score."""
+    if not spec.baseline:
+        return None
+    names, count = spec.baseline.columns or [], len(study.datasets)
+    if scores := spec.baseline.score:
+        if len(scores) not in (1, count):
+            raise SpecError("baseline.score", f"give one column, or one for each of the {count} outcomes")
+        names = [scores[[each.name for each in study.datasets].index(dataset.name) % len(scores)]]
+    columns = [study.table.named_by("baseline", name) for name in names]
+    features = [infer_feature(cells, cells.name in study.roles.categorical, []) for cells in columns]
+    raw = encode_features(features, study.table)[0][dataset.rows - 1]
+    if scores and features[0].type != "numeric":
+        raise SpecError("baseline.score", f"'{names[0]}' is not a number; name it under `columns:` instead")
+    if all(len(np.unique(column[~np.isnan(column)])) < 2 for column in raw.T):
+        raise SpecError("baseline", "it has the same value for every patient")
+    parts = {PART: dataset.blocks[PART]} if PART in dataset.blocks else {}
+    return replace(dataset, features=features, blocks={"table": raw, **parts}, layouts={})
+
+
+def baseline_record(
+    spec: Spec,
+    data: Dataset,
+    workload: Workload,
+    verdict: Verdict,
+    scheduling: Scheduling,
+    budget: Budget,
+) -> Json:
+    task, name, is_score = data.task, verdict.metric, bool(spec.baseline and spec.baseline.score)
+    values = workload.folds.repeated(data.blocks["table"][:, 0])
+    rows = ~np.isnan(values) if is_score else np.ones(len(values), bool)
+    record: Json = {"kind": "score" if is_score else "model", "columns": [each.name for each in data.features]}
+    if is_score and task.ranked_by(values) is not None:
+        # Nothing is fitted. The score is read in whichever direction serves it better, which can only favour it.
+        name, y = next(iter(task.metrics)), verdict.correction.y
+        both = [np.nan_to_num(task.ranked_by(sign * values)) for sign in (1, -1)]  # type: ignore[arg-type]
+        upright, reverse = (task.metrics[name].score(task, y[rows], each[rows], {}) for each in both)
+        record["reversed"], final = bool(reverse > upright), both[reverse > upright]
+        rival = Contest(replace(verdict.correction, predictions=final[None]), np.ones((len(verdict.chosen), 1)), final)
+    else:
+        with scheduling(replace(workload, dataset=data, blocks=data.blocks)) as scheduler:
+            if not (pool := _validated_baseline(spec, scheduler, budget)):
+                return record | {"reason": "its fit did not finish"}
+        rival = Contest.among([each.predictions for each in pool], verdict)
+    judged = int((rows & verdict.correction.resamples.judged).sum()) // workload.folds.repeats
+    record |= {"metric": name, "metric_label": task.metrics[name].label, "rows": judged}
+    return record | gain_over(rival, verdict, task.metrics[name], rows)
