@@ -125,7 +125,7 @@ def run(
 
 
 def refit(folder: Folder, data: TableSource = None) -> Run:
-    """Fit a stored run's model again with the installed libraries, and put it in the folder. The result stays as it is."""
+    """Fit a stored run's model again with the installed libraries, in place. The result stays as it is."""
     again = Run.open(folder).refit(data)
     replace_files({Path(folder, name): content for name, content in again.model_files().items()})
     return again

@@ -1,4 +1,4 @@
-"""Every command and its Python entry point, for each task and kind of input, at the usual size and at ten times that."""
+"""Every command and its Python entry point, for each task and kind of input, at two sizes."""
 
 import json
 import sys

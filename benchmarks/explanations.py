@@ -51,8 +51,9 @@ def _recovery(truth: list, method: str) -> dict:
     small = np.array(
         [_coefficients(_fitted(truth, 40, seed, True), [0] * len(truth), method) for seed in range(100, 130)]
     )
+    error = max(np.abs(_coefficients(cox, row, method) - cox[0].coef_).max() for row in range(1, 11))
     return {
-        "Cox: largest error": f"{max(np.abs(_coefficients(cox, row, method) - cox[0].coef_).max() for row in range(1, 11)):.0e}",
+        "Cox: largest error": f"{error:.0e}",
         "forest: mean cosine": np.mean([_cosine(_coefficients(forest, row, method), truth) for row in range(1, 16)]),
         "40 rows: mean cosine": np.mean([_cosine(each, truth) for each in small]),
         "40 rows: SD over samples, relative": float(

@@ -99,7 +99,8 @@ def alarms(work: Path) -> str:
         compute_all(work / "alarms", {str(seed): partial(_history, seed) for seed in range(HISTORIES)})
     )
     return (
-        f"{HISTORIES} histories of {NIGHTS} nights: {found['false'].sum()} false alarms, at most {found['false'].max()} in one; "
+        f"{HISTORIES} histories of {NIGHTS} nights: {found['false'].sum()} false alarms, at most "
+        f"{found['false'].max()} in one; "
         f"{found['promotions'].mean():.1f} promotions a history. The shift was named in {found['caught'].sum()}."
     )
 
@@ -135,7 +136,8 @@ def kills() -> str:
                 rounds, same = rounds + 1, same + (_results(folder / "out") == expected and statuses <= {"new"})
             shutil.rmtree(folder / "out")
             lines.append(
-                f"`{arguments[0]}`: {killed} kills in {rounds} rounds; {same} ended with the uninterrupted bytes and statuses."
+                f"`{arguments[0]}`: {killed} kills in {rounds} rounds; {same} ended with the uninterrupted bytes "
+                "and statuses."
             )
     return "\n".join(lines)
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from samples import cohort, quick
 from sksurv.nonparametric import cumulative_incidence_competing_risks
 
@@ -37,8 +36,8 @@ def outcome_of(data):
 def test_incidence_agrees_with_scikit_survival_and_with_the_brier_weights():
     data = elderly(200).round({"time": 0})
     times, theirs = cumulative_incidence_competing_risks(data["event"].map(list(EVENTS).index).to_numpy(), data["time"])
-    assert incidence(outcome_of(data)).at(times) == approx(theirs[1])
-    assert censored.at_horizon(outcome_of(data), np.linspace(0.1, 0.9, 200), 10)["observed_risk"] == approx(
+    assert incidence(outcome_of(data)).at(times) == pytest.approx(theirs[1])
+    assert censored.at_horizon(outcome_of(data), np.linspace(0.1, 0.9, 200), 10)["observed_risk"] == pytest.approx(
         theirs[1][times == 10][0]
     )
 
@@ -55,9 +54,9 @@ def test_predicted_risk_is_the_cumulative_incidence(tmp_path, models):
     run, y = advisor.load(tmp_path / "run"), outcome_of(data)
     predicted = run.predict(data)
     assert list(predicted) == ["risk", "risk_20"]
-    assert predicted["risk_20"].mean() == approx(incidence(y).at(20), abs=0.025)
+    assert predicted["risk_20"].mean() == pytest.approx(incidence(y).at(20), abs=0.025)
     assert 1 - kaplan_meier(y).at(20) > incidence(y).at(20) + 0.1
-    assert run.result["horizons"]["20"]["observed_risk"]["value"] == approx(incidence(y).at(20), abs=0.02)
+    assert run.result["horizons"]["20"]["observed_risk"]["value"] == pytest.approx(incidence(y).at(20), abs=0.02)
     assert predicted["risk_20"].corr(data["age"]) < -0.1
     assert run.estimate["low"] < run.validate(new)["estimate"]["value"] < run.estimate["high"]
     assert len(run.result["linear"]["equation"]["scores"]) == 2

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx
 from samples import TASKS, cohort, quick
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
@@ -37,7 +36,7 @@ def papers_case(**options):
 def test_test_values():
     found = counterfactual.explain(papers_case(margin=0.3))
     moved = list(found["counterfactual"].values())
-    assert [found["value"], moved[0] - 2 * moved[1], *moved, found["distance"]] == approx(
+    assert [found["value"], moved[0] - 2 * moved[1], *moved, found["distance"]] == pytest.approx(
         [1.97441, -0.48343, -0.09669, 0.19337, 0.21619], abs=5e-6
     )
     assert 1 <= counterfactual.explain(papers_case(margin=0.3, swarm=True))["distance"] / found["distance"] < 1.02
@@ -55,7 +54,7 @@ def test_continuous_steps_agree_with_cvxpy():
     cvxpy.Problem(cvxpy.Minimize(costs @ steps**2), [slopes @ steps >= 1.5, low <= steps, steps <= high]).solve(
         cvxpy.CLARABEL
     )
-    assert least_steps(slopes, costs, low, high, np.zeros(8, bool), 1.5)[0] == approx(steps.value, abs=1e-5)
+    assert least_steps(slopes, costs, low, high, np.zeros(8, bool), 1.5)[0] == pytest.approx(steps.value, abs=1e-5)
 
 
 @given(st.integers(0, 10_000))
@@ -72,7 +71,7 @@ def test_whole_steps_agree_with_exhaustive_search(seed):
     enough = every[every @ slopes >= rise]
     steps, proven = least_steps(slopes, costs, 1.0 * low, 1.0 * high, np.ones(4, bool), rise)
     assert proven
-    assert steps is None if not len(enough) else costs @ steps**2 == approx((enough**2 @ costs).min())
+    assert steps is None if not len(enough) else costs @ steps**2 == pytest.approx((enough**2 @ costs).min())
 
 
 @pytest.mark.parametrize("margin", [2, -2])

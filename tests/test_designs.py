@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from samples import TASKS, cohort, quick
 from sklearn.metrics import roc_auc_score
 
@@ -68,12 +67,14 @@ def test_in_a_split_the_test_rows_are_scored_and_choose_nothing():
     )
     run = advisor.run(keys, data)
     tested = run.out_of_fold.query("fold == 'test'")
-    assert (len(tested), len(run.out_of_fold)) == approx((40, 80), abs=2)
-    assert run.estimate["value"] == approx(roc_auc_score(data["y"].iloc[tested["row"] - 1] == "ill", tested["p_ill"]))
+    assert (len(tested), len(run.out_of_fold)) == pytest.approx((40, 80), abs=2)
+    assert run.estimate["value"] == pytest.approx(
+        roc_auc_score(data["y"].iloc[tested["row"] - 1] == "ill", tested["p_ill"])
+    )
     data.loc[tested["row"] - 1, "age"] = data["age"].iloc[tested["row"] - 1].to_numpy()[::-1]
     other = advisor.run(keys | {"screen": False}, data), advisor.run(keys | {"screen": False}, hospital())
     assert other[0].estimate != other[1].estimate
-    assert other[0].result["recommended"]["members"][0]["loss"] == approx(
+    assert other[0].result["recommended"]["members"][0]["loss"] == pytest.approx(
         other[1].result["recommended"]["members"][0]["loss"]
     )
 

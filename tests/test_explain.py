@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from pytest import approx
 from samples import TASKS, cohort, noise, quick
 from scipy.special import kolmogi
 from sklearn.pipeline import make_pipeline
@@ -27,17 +26,17 @@ X, Y = DATA[["x1", "x2", "x3"]], outcome(DATA["event"], 1 + DATA["time"])
 
 
 def test_the_generator_is_repaired():
-    assert cohorts.weibull_times(np.exp(-1), 0) == approx(10)
+    assert cohorts.weibull_times(np.exp(-1), 0) == pytest.approx(10)
     capped = cohorts.survival(3000, cap=15)
     assert capped["time"].min() > 0
     assert not capped["event"][capped["time"] == 15].any()
     fitted = linear_model.CoxPHSurvivalAnalysis().fit(capped.iloc[:, :3], outcome(capped["event"], capped["time"]))
-    assert fitted.coef_ == approx(cohorts.SURVIVAL_COEFFICIENTS, abs=0.04)
+    assert fitted.coef_ == pytest.approx(cohorts.SURVIVAL_COEFFICIENTS, abs=0.04)
 
 
 def test_the_band_test_value():
-    assert kolmogi(0.05) == approx(1.35810, abs=5e-6)
-    assert band_half_width(np.array([[1, 1.25, 1.5, 1.5, 1.75, 2]]), 0.05) == approx([0.62441], abs=5e-6)
+    assert kolmogi(0.05) == pytest.approx(1.35810, abs=5e-6)
+    assert band_half_width(np.array([[1, 1.25, 1.5, 1.5, 1.75, 2]]), 0.05) == pytest.approx([0.62441], abs=5e-6)
 
 
 @pytest.mark.parametrize(("method", "tolerance"), list(zip(FORMS, (1e-10, 1e-6, 1e-6), strict=True)))
@@ -46,9 +45,9 @@ def test_a_cox_black_box_gives_back_its_coefficients(method, tolerance):
     cox = linear_model.CoxPHSurvivalAnalysis().fit(scaled, Y)
     for row in (1, 2, 3):
         explained = advisor.explain(cox, scaled, Y, row, method)
-        assert list(explained["coefficients"].values()) == approx(cox.coef_, abs=tolerance, rel=tolerance)
-        assert explained["r2"] == approx(1)
-        assert explained["curve"]["explained"] == approx(explained["curve"]["model"], abs=1e-5)
+        assert list(explained["coefficients"].values()) == pytest.approx(cox.coef_, abs=tolerance, rel=tolerance)
+        assert explained["r2"] == pytest.approx(1)
+        assert explained["curve"]["explained"] == pytest.approx(explained["curve"]["model"], abs=1e-5)
 
 
 @pytest.mark.parametrize("method", FORMS)
@@ -59,9 +58,9 @@ def test_a_runs_cox_model_is_explained_in_the_users_units(trained, method):
         run.explain(cohort("survival", 5), 2, method, model="linear")["coefficients"],
         terms["stage"]["levels"],
     )
-    assert found["age"] == approx(terms["age"]["coefficient"], abs=1e-6)
-    assert found["stage = III"] == approx(levels["III"] - levels["I"], abs=1e-6)
-    assert run.explain(cohort("survival", 5), 2, method)["coefficients"]["age"] == approx(0.15, abs=0.08)
+    assert found["age"] == pytest.approx(terms["age"]["coefficient"], abs=1e-6)
+    assert found["stage = III"] == pytest.approx(levels["III"] - levels["I"], abs=1e-6)
+    assert run.explain(cohort("survival", 5), 2, method)["coefficients"]["age"] == pytest.approx(0.15, abs=0.08)
 
 
 def test_a_forests_explanations_point_along_the_truth():
@@ -93,7 +92,7 @@ def test_a_pipeline_with_categories_can_be_explained():
     data = cohort("survival", 150).astype({"stage": "category"})
     table, y = data[["age", "stage"]], outcome(data["event"], data["time"])
     model = make_pipeline(preprocessing.OneHotEncoder(), linear_model.CoxPHSurvivalAnalysis()).fit(table, y)
-    assert list(advisor.explain(model, table, y, {"age": 60, "stage": "II"})["coefficients"].values()) == approx(
+    assert list(advisor.explain(model, table, y, {"age": 60, "stage": "II"})["coefficients"].values()) == pytest.approx(
         model[-1].coef_
     )
 
@@ -117,9 +116,9 @@ def test_contributions_add_up_and_repeat(trained, task):
     first = run.explain(data, 3)
     run.explain(data, 1)
     assert json.dumps(run.explain(data[2:3]) | {"row": 3}) == json.dumps(first)
-    assert first["base_value"] + sum(first["contributions"].values()) == approx(first["value"])
+    assert first["base_value"] + sum(first["contributions"].values()) == pytest.approx(first["value"])
     assert next(iter(first["contributions"])) == "age"
-    assert first["prediction"] == approx(run.predict(data).drop(columns="record").iloc[2].to_dict())
+    assert first["prediction"] == pytest.approx(run.predict(data).drop(columns="record").iloc[2].to_dict())
 
 
 def test_a_linear_models_contributions_are_its_slopes_times_the_distance_from_the_mean(trained):
@@ -129,7 +128,7 @@ def test_a_linear_models_contributions_are_its_slopes_times_the_distance_from_th
         for each in run.result["linear"]["equation"]["scores"][0]["terms"]
         if each["feature"] == "age"
     )
-    assert run.explain(data, 7, model="linear")["contributions"]["age"] == approx(
+    assert run.explain(data, 7, model="linear")["contributions"]["age"] == pytest.approx(
         slope * (data["age"][6] - data["age"].mean()), abs=0.05
     )
 
@@ -195,7 +194,7 @@ def test_score_cam_test_value():
 
     from advisor_plugins.explainers.score_cam import weighted_map
 
-    assert weighted_map(torch.tensor([2.0, 0]), torch.eye(2)).tolist() == approx([0.88080, 0.11920], abs=5e-6)
+    assert weighted_map(torch.tensor([2.0, 0]), torch.eye(2)).tolist() == pytest.approx([0.88080, 0.11920], abs=5e-6)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ import pytest
 import yaml
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from pytest import approx
 from samples import TASKS, cohort, quick
 
 import advisor
@@ -37,7 +36,7 @@ def advice(task, data):
         members,
         result["simplest"]["members"][0]["params"],
         result["better_than_chance"],
-        approx(result["estimate"], abs=1e-4),
+        pytest.approx(result["estimate"], abs=1e-4),
     )
 
 

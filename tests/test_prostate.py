@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pytest import approx
 from samples import TASKS, cohort, profile, quick
 from scipy import stats
 from scipy.optimize import approx_fprime
@@ -33,14 +32,16 @@ def landscape(activation="arctan"):
 def test_network_test_values():
     assert len(landscape().decay) == network_weights({"hidden": 15}, profile(170, 9)) == 11 * 15 + 1
     assert max(h for h in range(1, 30) if network_weights({"hidden": h}, profile(170, 9)) < 170) == 15
-    assert 0.5 + arctan.ACTIVATIONS["arctan"][0](1.0) / np.pi == approx(0.75)
+    assert 0.5 + arctan.ACTIVATIONS["arctan"][0](1.0) / np.pi == pytest.approx(0.75)
 
 
 @pytest.mark.parametrize("activation", arctan.ACTIVATIONS)
 def test_the_gradient_is_the_slope_of_the_loss(activation):
     own = landscape(activation)
     weights = own.start(np.random.default_rng(0))
-    assert own.gradient(weights)[1] == approx(approx_fprime(weights, lambda at: own.losses(at[None])[0]), abs=1e-6)
+    assert own.gradient(weights)[1] == pytest.approx(
+        approx_fprime(weights, lambda at: own.losses(at[None])[0]), abs=1e-6
+    )
 
 
 def test_with_elitism_the_best_loss_never_rises():
@@ -48,7 +49,7 @@ def test_with_elitism_the_best_loss_never_rises():
     start = own.start(random)
     best, history = arctan.genetic_restart(own, start, random)
     assert (np.diff([own.losses(start[None])[0], *history]) <= 0).all()
-    assert own.losses(best[None])[0] == approx(history[-1])
+    assert own.losses(best[None])[0] == pytest.approx(history[-1])
     assert history[-1] < history[0]
 
 
@@ -64,7 +65,7 @@ def test_the_network_learns_an_interaction(restart):
 
 def test_posterior_test_value():
     mean, sd, _ = ranking.posterior(np.array([[1.0], [-1], [1], [-1]]), np.array([1, 1, 0, 0]), CONTEXT, settled=(1, 1))
-    assert (mean[0, 0], sd[0, 0] ** 2) == approx((0, 0.5))
+    assert (mean[0, 0], sd[0, 0] ** 2) == pytest.approx((0, 0.5))
 
 
 def test_the_cox_posterior_has_the_partial_likelihoods_curvature():
@@ -75,14 +76,14 @@ def test_the_cox_posterior_has_the_partial_likelihoods_curvature():
     theirs = CoxPHSurvivalAnalysis(alpha=4).fit(X, y).coef_
     optimiser = CoxPHOptimizer(X, y["event"], y["time"], np.full(9, 4.0), "breslow")
     optimiser.update(theirs)
-    assert mean[0] == approx(theirs, abs=0.01)
-    assert sd[0] == approx(np.sqrt(np.diag(np.linalg.inv(170 * optimiser.hessian))), rel=0.01)
+    assert mean[0] == pytest.approx(theirs, abs=0.01)
+    assert sd[0] == pytest.approx(np.sqrt(np.diag(np.linalg.inv(170 * optimiser.hessian))), rel=0.01)
 
 
 def test_stability_is_the_mean_kendall_tau():
     scores = RANDOM.normal(size=(3, 12)).round()
     expected = np.mean([stats.kendalltau(scores[a], scores[b]).statistic for a, b in ((0, 1), (0, 2), (1, 2))])
-    assert ranking.mean_kendall_tau(scores) == approx(expected, abs=1e-6)
+    assert ranking.mean_kendall_tau(scores) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -114,7 +115,7 @@ def test_a_weak_baseline_is_beaten_and_a_strong_one_is_not(task):
         advisor.run(quick(task, baseline=columns), data).result for columns in ("albumin", ["age", "stage"])
     )
     assert weak["baseline"]["beaten"]
-    assert weak["baseline"]["gain"]["value"] == approx(
+    assert weak["baseline"]["gain"]["value"] == pytest.approx(
         weak["estimate"]["value"] - weak["baseline"]["estimate"]["value"]
     )
     gain, own = strong["baseline"]["gain"], strong["estimate"]
@@ -125,6 +126,8 @@ def test_a_weak_baseline_is_beaten_and_a_strong_one_is_not(task):
 def test_an_existing_score_is_compared_as_it_is_and_is_no_feature():
     data = cohort("classification", 200).assign(nomogram=lambda frame: -frame["age"].mask(frame.index < 30))
     result = advisor.run(quick(baseline={"score": "nomogram"}, positive="ill"), data).result
-    assert result["baseline"]["estimate"]["value"] == approx(roc_auc_score(data["y"][30:] == "ill", data["age"][30:]))
+    assert result["baseline"]["estimate"]["value"] == pytest.approx(
+        roc_auc_score(data["y"][30:] == "ill", data["age"][30:])
+    )
     assert (result["baseline"]["reversed"], result["baseline"]["rows"]) == (True, 170)
     assert {each["name"]: each["role"] for each in result["columns"]}["nomogram"] == "baseline"

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from samples import TASKS, cohort, noise, quick
 
 import advisor
@@ -49,14 +48,16 @@ def test_the_equation_reproduces_the_linear_models_predictions(case):
     if task == "survival":
         curves = {each["time"]: each["survival"] ** np.exp(scores[:, 0]) for each in equation["scores"][0]["baseline"]}
         grid = [each["time"] for each in equation["scores"][0]["baseline"] if each["on_grid"]]
-        assert 1 - np.mean([curves[time] for time in grid], axis=0) == approx(predicted["risk"])
+        assert 1 - np.mean([curves[time] for time in grid], axis=0) == pytest.approx(predicted["risk"])
     elif task == "regression":
-        assert scores[:, 0] == approx(predicted["prediction"])
+        assert scores[:, 0] == pytest.approx(predicted["prediction"])
     elif keys:
-        assert 1 / (1 + np.exp(-scores[:, 0])) == approx(predicted[f"p_{keys['positive']}"])
+        assert 1 / (1 + np.exp(-scores[:, 0])) == pytest.approx(predicted[f"p_{keys['positive']}"])
     else:
         columns = [f"p_{score['name'].split(chr(39))[1]}" for score in equation["scores"]]
-        assert np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True) == approx(predicted[columns].to_numpy())
+        assert np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True) == pytest.approx(
+            predicted[columns].to_numpy()
+        )
     assert run.result["linear"]["estimate"]["low"] < run.result["linear"]["estimate"]["value"]
     assert {each["family"] for each in run.result["candidates"]} == {"forest"}
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pytest import approx
 from samples import TASKS, cohort, noise, quick, with_status
 from sklearn.feature_selection import RFE, SequentialFeatureSelector, f_classif
 from sklearn.linear_model import LinearRegression, Ridge
@@ -31,9 +30,9 @@ def kept(selector, size, y=SCORE, task="regression", table=X, seed=0):
 def test_criteria_test_values():
     table, targets = np.array([[0.0, 0], [2, 4], [4, 1], [6, 5]]), targets_of(np.array([0, 0, 1, 1]), "classification")
     within, between = variances(table, targets)
-    assert [*within, *between] == approx([1, 4, 4, 0.25])
-    assert within.sum() / between.sum() == approx(1.17647, abs=5e-6)
-    assert EnsembleQuality(table, targets, 0.5)(np.array([[0, 1]]))[0] == approx(0.24309, abs=5e-6)
+    assert [*within, *between] == pytest.approx([1, 4, 4, 0.25])
+    assert within.sum() / between.sum() == pytest.approx(1.17647, abs=5e-6)
+    assert EnsembleQuality(table, targets, 0.5)(np.array([[0, 1]]))[0] == pytest.approx(0.24309, abs=5e-6)
 
 
 def test_sorting_solves_all_three_variance_criteria():
@@ -81,10 +80,12 @@ def test_units_and_constant_columns_do_not_matter(selector):
 
 def test_components_by_explained_variance():
     printed = np.array([834.56, 546.15, 491.19, 337.50, 319.03, 230.98, 214.65, 133.64, 96.81, 15.99, 3.77, 1.74])
-    assert (printed.cumsum() / printed.sum())[7:9] == approx([0.9633, 0.9933], abs=5e-5)
+    assert (printed.cumsum() / printed.sum())[7:9] == pytest.approx([0.9633, 0.9933], abs=5e-5)
     assert [components_for(share, printed) for share in (0.96, 0.9634, 0.99, 1)] == [8, 9, 9, 12]
     reduced = PrincipalComponents({"variance": 0.8}, None).fit(X, None).transform(X)
-    assert np.cov(reduced.T, ddof=0) == approx(np.eye(components_for(0.8, np.linalg.svdvals(X - X.mean(0)) ** 2)))
+    assert np.cov(reduced.T, ddof=0) == pytest.approx(
+        np.eye(components_for(0.8, np.linalg.svdvals(X - X.mean(0)) ** 2))
+    )
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from pytest import approx
 from scipy import stats
 from skimage.feature import graycomatrix, graycoprops
 
@@ -33,7 +32,7 @@ def features(grey, mask=None, levels=32):
 def test_co_occurrence_test_values():
     out = np.empty(5)
     co_occurrence(np.array([[0, 0, 1, 1], [0, 0, 1, 1], [0, 2, 2, 2], [2, 2, 3, 3]], np.int32), 4, 0, 1, out)
-    assert out[:4] == approx([0.58333, 0.80833, 0.14583, 0.71953], abs=5e-6)
+    assert out[:4] == pytest.approx([0.58333, 0.80833, 0.14583, 0.71953], abs=5e-6)
 
 
 @pytest.mark.parametrize("angle", TEXTURE_ANGLES)
@@ -44,7 +43,9 @@ def test_co_occurrence_agrees_with_scikit_image(angle):
         length = distance * np.hypot(*TEXTURE_ANGLES[angle])
         matrix = graycomatrix(GREY // 8, [length], [np.radians(angle)], 32, symmetric=True, normed=True)
         for name in ("contrast", "homogeneity", "ASM", "correlation", "entropy"):
-            assert own[f"co-occurrence {name}, {distance} px at {angle}°"] == approx(graycoprops(matrix, name)[0, 0])
+            assert own[f"co-occurrence {name}, {distance} px at {angle}°"] == pytest.approx(
+                graycoprops(matrix, name)[0, 0]
+            )
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_histograms_agree_with_scipy(name, values):
         stats.entropy(np.unique_counts(flat).counts),
     ]
     expected += list(np.quantile(flat, [0.1, 0.5, 0.9], method="inverted_cdf"))
-    assert [value for key, value in own.items() if key.startswith(name)] == approx(expected)
+    assert [value for key, value in own.items() if key.startswith(name)] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("angle", TEXTURE_ANGLES)
@@ -76,13 +77,13 @@ def test_runs_agree_with_counting(angle):
     values, lengths = np.array(runs).T
     uniformities = [np.square(np.bincount(each) / len(runs)).sum() for each in (values, lengths)]
     own = [value for key, value in features(GREY, levels=8).items() if "run" in key and key.endswith(f" {angle}°")]
-    assert own == approx([np.mean(1 / lengths**2), np.mean(lengths**2), *uniformities, len(runs) / levels.size])
+    assert own == pytest.approx([np.mean(1 / lengths**2), np.mean(lengths**2), *uniformities, len(runs) / levels.size])
 
 
 def test_a_mask_is_the_same_as_cropping():
     mask = np.zeros(GREY.shape, bool)
     mask[3:15, 5:22] = True
-    assert features(GREY, mask) == approx(features(GREY[3:15, 5:22]))
+    assert features(GREY, mask) == pytest.approx(features(GREY[3:15, 5:22]))
 
 
 def test_masks_reach_the_reducer_and_only_their_region_counts(tmp_path):

@@ -75,6 +75,13 @@ def test_an_identifier_of_a_sorted_table_and_duplicate_rows_teach_nothing(name, 
     assert not result["better_than_chance"]
 
 
+def test_a_scale_that_moves_with_the_other_columns_is_no_patient():
+    random = np.random.default_rng(0)
+    items = np.clip(5 + 2.5 * random.normal(size=(200, 1)) + random.normal(0, 0.4, (200, 8)), 0, 10).round()
+    data = pd.DataFrame(items).add_prefix("item").assign(y=random.integers(2, size=200))
+    assert "group" not in roles(advisor.check(quick(), data)).values()
+
+
 def test_duplicates_are_counted():
     data = noise(40, 3, 0)
     assert advisor.check(quick(), pd.concat([data, data[:7]]))["warnings"][0].startswith("7 rows repeat another row")

@@ -57,6 +57,7 @@ def capacity_direction(trial: Trial) -> str:
             steps = [after - before for (_, before), (_, after) in pairwise(sorted(line))]
             if steps and min(steps) < -1e-9 and max(steps) > 1e-9:
                 raise Failure(
-                    f"V both rises and falls along '{name}'. List its values in order, and make `capacity` move one way with it."
+                    f"V both rises and falls along '{name}'. List its values in order, and make `capacity` move "
+                    "one way with it."
                 )
     return "V moves one way along each hyperparameter, and V/m neither rises with rows nor falls with columns."

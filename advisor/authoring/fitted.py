@@ -87,7 +87,8 @@ class Fits:
     def learns(self) -> str:
         if not self.skill[0] >= _LEARNED:
             raise Failure(
-                f"Its best setting has {self.skill[2]}, an easy signal. Check that `fit` uses y, and that `space` has settings that are not penalised to nothing."
+                f"Its best setting has {self.skill[2]}, an easy signal. Check that `fit` uses y, and that `space` "
+                "has settings that are not penalised to nothing."
             )
         return f"{self.skill[2]}."
 
@@ -96,7 +97,8 @@ class Fits:
         first, again = self.validated[0], self._run(Job((self.candidates[0].recipe,), 0))["held_out"][0]
         if not np.allclose(first.predictions[workload.folds.held_out(0)], again, rtol=1e-7, atol=1e-9):
             raise Failure(
-                "Two fits with one seed differ. Take all randomness from `context.seed`, as in random_state=context.seed."
+                "Two fits with one seed differ. Take all randomness from `context.seed`, as in "
+                "random_state=context.seed."
             )
         return "Two fits with one seed agree."
 
@@ -127,7 +129,8 @@ class Fits:
         )
         if predicted[-1] > 1.5 * predicted[0] and seen[0] > 1.5 * seen[-1] + _NOISE:
             raise Failure(
-                f"The gap is {seen[0]:.2f} at {ordered[0].candidate.recipe.params}, where V is least, and {seen[-1]:.2f} "
+                f"The gap is {seen[0]:.2f} at {ordered[0].candidate.recipe.params}, where V is least, and "
+                f"{seen[-1]:.2f} "
                 "where V is greatest. `capacity` moves the wrong way: it must rise as the model gets more flexible."
             )
         ratio = float(np.median(seen / predicted))
@@ -135,6 +138,7 @@ class Fits:
             harm = "lets the screen keep settings that overfit" if ratio > 1 else "makes the screen drop good settings"
             advice = f"Set constant={self.constant:g}" if self.constant else "Raise `constant`"
             raise Failure(
-                f"The measured gap is {ratio:.2g} times what `capacity` predicts, which {harm}. {advice}, or correct the formula."
+                f"The measured gap is {ratio:.2g} times what `capacity` predicts, which {harm}. {advice}, or "
+                "correct the formula."
             )
         return f"The measured gap is {ratio:.2g} times the predicted one. {fitted}"

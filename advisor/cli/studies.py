@@ -104,5 +104,6 @@ def run(
             )
         show(
             done.result,
-            f"{done!r}\n\nThe report is {folder / 'report.html'}.\nNext: advisor predict {folder} NEW.csv --out predictions.csv",
+            f"{done!r}\n\nThe report is {folder / 'report.html'}.\nNext: advisor predict {folder} NEW.csv --out "
+            "predictions.csv",
         )

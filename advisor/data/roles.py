@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from advisor.data.columns import Feature, infer_feature, reason_to_leave_out
-from advisor.data.groups import patient_column
+from advisor.data.repeats import patient_column
 from advisor.data.rules import columns_read
 from advisor.data.structure import Structure
 from advisor.data.table import Table

@@ -99,7 +99,8 @@ def baseline_advice(record: Json) -> list[str]:
     verdict = "is better" if baseline["beaten"] else "is not shown to be better"
     return [
         f"{name}{', read in reverse,' * baseline.get('reversed', False)} has {baseline['metric_label']} "
-        f"{with_interval(baseline['estimate'])}. On the same {baseline['rows']:,} rows the recommended model {verdict}: "
+        f"{with_interval(baseline['estimate'])}. On the same {baseline['rows']:,} rows the recommended model "
+        f"{verdict}: "
         f"it gains {with_interval(baseline['gain'])}."
     ]
 
@@ -148,7 +149,8 @@ def outcome_advice(record: Json) -> list[tuple[str, str]]:
         *patient_advice(record),
         (
             "Simplest",
-            f"{pipeline_name(simplest['members'][0])} is {nearness}: {label} {with_interval(simplest['estimate'])}{cost}.",
+            f"{pipeline_name(simplest['members'][0])} is {nearness}: {label} "
+            f"{with_interval(simplest['estimate'])}{cost}.",
         ),
         *(
             [("Linear", f"{pipeline_name(linear['members'][0])}: {label} {with_interval(linear['estimate'])}.")]

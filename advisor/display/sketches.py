@@ -89,7 +89,7 @@ def screening(candidates: list[Json], screen: Json) -> list[Json]:
             "x": "V/(C·m)",
             "rows": families,
             "logarithmic": "x",
-            "caption": "Bars span the settings that were kept. The dashed lines are the band; a small family keeps its largest.",
+            "caption": "Bars span the settings kept; dashes mark the band. A small family keeps its largest.",
             "series": [*band, *series("load")[:2], *spans],
         },
     ]

@@ -77,9 +77,8 @@ class Workload:
 
     @cached_property
     def _fingerprint(self) -> str:
-        folds = hashlib.sha256(
-            np.append(self.folds.assignment, [*map(self.folds.training, range(self.folds.count))])
-        ).hexdigest()
+        splits = np.append(self.folds.assignment, [self.folds.training(fold) for fold in range(self.folds.count)])
+        folds = hashlib.sha256(splits.tobytes()).hexdigest()
         return f"{self.dataset.fingerprint} {folds} {self.seed}"
 
     def key(self, job: AnyJob) -> str:

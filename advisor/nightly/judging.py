@@ -95,7 +95,8 @@ class Tonight:
         blocks, key = model.blocks(table)[0], table.find(champion.patients["column"] or "")
         if key is None:
             finding.reasons.append(
-                "Promotion is withheld: the champion's run had no `id:` or `group:`, so the new patients cannot be told "
+                "Promotion is withheld: the champion's run had no `id:` or `group:`, so the new patients cannot "
+                "be told "
                 "from those that it was trained on."
             )
         else:
@@ -150,7 +151,8 @@ def _in_words(record: Json, claimed: Json) -> list[str]:
     if not paired:
         return [
             *lines,
-            f"{record['new_patients']} patients are new to the champion; a comparison needs {FEWEST_TO_COMPARE} held out.",
+            f"{record['new_patients']} patients are new to the champion; a comparison needs {FEWEST_TO_COMPARE} "
+            "held out.",
         ]
     verdict = "better" if paired["better"] else "worse" if paired["worse"] else "not clearly better"
     return [

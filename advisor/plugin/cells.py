@@ -33,7 +33,7 @@ MISSING_NUMBER = frozenset(
     ]
 )
 # "None" and "NA" can be real categories, so fewer spellings mean "missing" among labels.
-MISSING_LABEL = frozenset(["", "n/a", "#n/a", "nan", "<na>", "null"])
+MISSING_LABEL = frozenset(["", ".", "?", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "missing"])
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _GROUPED = {
@@ -130,7 +130,7 @@ class Cells:
         import pandas as pd
 
         texts = pd.Series(self.texts(), dtype=str).mask(self.blank(), "")
-        self.refuse(texts.str.fullmatch(r"[\d.]{1,7}").to_numpy(bool), "is a number, not a date")
+        self.refuse(texts.str.fullmatch(r"\d{1,7}(\.\d+)?").to_numpy(bool), "is a number, not a date")
         texts = texts.str.replace(r"^(\d{4})[./](\d+)[./]", r"\1-\2-", regex=True)
         year_first = texts.str.match(r"\d{4}")
         iso = pd.to_datetime(texts.where(year_first), format="mixed", errors="coerce", utc=True)

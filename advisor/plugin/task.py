@@ -176,7 +176,7 @@ class Task(ABC):
         return []
 
     def charts(self, y: Array, predictions: Array) -> list[Json]:
-        """Pictures of held-out predictions for the report, as `docs/plugin-api.md` lays them out. None may show a row."""
+        """Pictures of held-out predictions, as `docs/plugin-api.md` lays them out. None may show a row."""
         return []
 
     def ranked_by(self, score: Array) -> Array | None:

@@ -19,7 +19,7 @@ Component = TypeVar("Component", Family, Reducer)
 
 def missing(component: Family | Reducer) -> str | None:
     absent = [module for module in component.requires if find_spec(module) is None]
-    return f"it needs {' and '.join(absent)}, which the extra `all` installs" if absent else None
+    return f"it needs {' and '.join(absent)}, which the extra `networks` installs" if absent else None
 
 
 class Lineup:

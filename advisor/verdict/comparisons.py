@@ -60,7 +60,7 @@ def gain_over(rival: Contest, verdict: Verdict, metric: Metric, rows: Array) -> 
 
 
 def selection_records(validated: list[Validated], verdict: Verdict) -> list[Json]:
-    """For each selecting reducer and family: its corrected estimate, and how often its best setting kept each column."""
+    """For each selecting reducer and family: its corrected estimate, and how often each column was kept."""
     pools: dict[tuple[str, str], list[Validated]] = {}
     for each in validated:
         if each.chosen[0] is not None:

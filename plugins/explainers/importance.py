@@ -45,7 +45,8 @@ def explain(case: Case) -> Json:
         "importance": importance,
         "spreads": {names[at]: float(spreads[at]) for at in order},
         "summary": [
-            f"{metric.label} lost when a column is shuffled, on {len(y):,} rows {source}; the mean of {repeats} shuffles.",
+            f"{metric.label} lost when a column is shuffled, on {len(y):,} rows {source}; the mean of {repeats} "
+            "shuffles.",
             f"Columns that stand in for each other each look less important than they are. {ABOUT_THE_MODEL}",
         ],
         "table": [

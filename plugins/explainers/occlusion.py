@@ -46,6 +46,7 @@ def explain(case: Case) -> Json:
             "charts": [bar_chart("Channels", quantity.name, channels)],
         }
     heat = resized(np.maximum(lost, 0).reshape([min(side, _PATCHES) for side in values.shape[-2:]]), values.shape[-2:])
-    summary = f"Orange marks the patches whose smoothing lowers the {quantity.name} from {value:.4g}, by up to {max(lost.max(), 0):.3g}."
+    most = f"from {value:.4g}, by up to {max(lost.max(), 0):.3g}"
+    summary = f"Orange marks the patches whose smoothing lowers the {quantity.name} {most}."
     drawn = overlaid("Occlusion", values.mean(axis=1) if values.ndim == 4 else values, heat.astype(float))
     return record | drawn | {"summary": [summary, ABOUT_THE_MODEL]}

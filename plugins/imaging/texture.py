@@ -15,6 +15,8 @@ from .sizes import TEXTURE_ANGLES, TEXTURE_DISTANCES, TEXTURE_NAMES
 _STEPS = np.array([TEXTURE_ANGLES[angle] for angle in sorted(TEXTURE_ANGLES)])
 _DISTANCES = np.array(TEXTURE_DISTANCES)
 _GREYS = 256
+_HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16)
+_GREY_OF_BITS = np.rint(np.nan_to_num(_HALVES).astype(float).clip(0, 1) * (_GREYS - 1)).astype(np.int32)
 
 
 @njit(cache=True, error_model="numpy")
@@ -133,7 +135,9 @@ class Texture(Extractor):
         if not 2 <= count <= _GREYS:
             raise ValueError(f"`levels` must be from 2 to {_GREYS}")
         for row, picture in enumerate(X):
-            grey = np.rint(picture.mean(axis=0, dtype=np.float32) * (_GREYS - 1)).astype(np.int32)
+            # Looking a half-precision value up by its bits is several times quicker than converting it.
+            channels = _GREY_OF_BITS.take(picture.astype(np.float16, copy=False).view(np.uint16))
+            grey = channels[0] if len(channels) == 1 else np.rint(channels.mean(axis=0)).astype(np.int32)
             if mask is not None:
                 grey[~_region(mask[row], grey.shape)] = -1
             _features(grey, grey * count >> 8, count, _STEPS, _DISTANCES, features[row])

@@ -88,7 +88,7 @@ class Classification(Ranked):
     def known(cls, columns: Mapping[str, Cells]) -> Array:
         keys = columns["target"].keys()
         # "None" and "-" are real grades, and "NA" is how R writes a missing one.
-        return ~np.isin(keys, ["", "na", "n.a.", "?", "."])
+        return ~np.isin(keys, ["", "na"])
 
     @classmethod
     def define(cls, columns: Mapping[str, Cells], options: Json) -> Self:
