@@ -78,7 +78,8 @@ from survlimepy import SurvLimeExplainer
 data = pd.read_csv(sys.argv[1])
 X, y = data.iloc[:, :-2].to_numpy(), Surv.from_dataframe("event", "time", data)
 model = (RandomSurvivalForest(random_state=11) if sys.argv[2] == "True" else CoxPHSurvivalAnalysis()).fit(X, y)
-explainer, seconds = SurvLimeExplainer(X, y["event"], y["time"], model.unique_times_, random_state=0), []
+explainer = SurvLimeExplainer(X, y["event"].tolist(), y["time"].tolist(), model.unique_times_, random_state=0)
+seconds = []
 for row in range(3):
     started = time.perf_counter()
     explainer.explain_instance(X[row], model.predict_cumulative_hazard_function, num_samples=1000)

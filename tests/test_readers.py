@@ -49,6 +49,17 @@ def test_formats_and_bit_depths_give_the_same_picture(read, tmp_path):
         assert picture[0] == approx(PIXELS / 255, abs=0.01)
 
 
+def test_a_dicom_palette_is_looked_up(read, tmp_path):
+    table, tags = (257 * np.arange(256)[::-1]).astype("<u2").tobytes(), {}
+    for colour in ("Red", "Green", "Blue"):
+        tags |= {
+            f"{colour}PaletteColorLookupTableDescriptor": [256, 0, 16],
+            f"{colour}PaletteColorLookupTableData": table,
+        }
+    write_dicom(tmp_path / "a.dcm", PIXELS, photometric="PALETTE COLOR", **tags)
+    assert read("image", "a.dcm")[0][0, 0] == approx(1 - PIXELS / 255, abs=0.01)
+
+
 def test_twelve_bits_in_a_sixteen_bit_file_keep_their_contrast(read, tmp_path):
     Image.fromarray(PIXELS.astype(np.uint16) * 16).save(tmp_path / "a.tif")
     block, layout = read("image", "a.tif")

@@ -82,6 +82,12 @@ def test_a_scale_that_moves_with_the_other_columns_is_no_patient():
     assert "group" not in roles(advisor.check(quick(), data)).values()
 
 
+def test_an_undeclared_identifier_is_carried_to_the_predictions_as_typed(tmp_path):
+    data = noise(30, 2, 0).assign(chart=[f"{row:04d}" for row in range(30)])
+    data[:2].to_csv(tmp_path / "new.csv", index=False)
+    assert list(advisor.run(quick(), data).predict(tmp_path / "new.csv")["chart"]) == ["0000", "0001"]
+
+
 def test_duplicates_are_counted():
     data = noise(40, 3, 0)
     assert advisor.check(quick(), pd.concat([data, data[:7]]))["warnings"][0].startswith("7 rows repeat another row")

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from advisor.data.limits import FEWEST_ROWS
 from advisor.data.table import BEYOND_LIMIT, Table
 from advisor.errors import listing
 from advisor.plugin import Array, Cells, label_key
@@ -101,7 +102,7 @@ def reason_to_leave_out(cells: Cells) -> str | None:
             return "empty"
         if sum(bool(_DATE.fullmatch(key)) for key in keys[:200]) >= 0.8 * min(len(keys), 200):
             return "dates"
-        mostly_unique = len(keys) >= _FEWEST_ROWS_TO_JUDGE and len(set(keys)) > 0.75 * len(keys)
+        mostly_unique = len(set(keys)) >= FEWEST_ROWS and len(set(keys)) > 0.75 * len(keys)
         return "an identifier or free text" if mostly_unique else None
     if not filled.any():
         return "empty"

@@ -21,7 +21,7 @@ Parsed = tuple[pd.DataFrame, list[str], str | None]
 
 SEPARATORS = "\t;|,"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
-_SAMPLE_LINES = 60
+_SAMPLE_LINES, _CLEAR_LEAD = 60, 40
 _PLAIN_NUMBER = {mark: re.compile(rf"\s*(-?(0|[1-9]\d*)([{mark}]\d+)?([eE][+-]?\d+)?)?\s*") for mark in ".,"}
 
 
@@ -70,11 +70,14 @@ def parse(text: str, as_text: set[str], decimal: str | None, separators: str = S
         skipinitialspace=True,
         low_memory=False,
         index_col=False if body else None,
-    ).dropna(how="all")
-    surplus = frame.iloc[:, len(header) :].notna().any(axis=1).to_numpy()
-    if surplus.any():
-        raise pd.errors.ParserError(f"row {surplus.argmax() + 1} has more cells than the header has names")
-    return frame.iloc[:, : len(header)], header, decimal
+    )
+    # Both tests are mostly spared, which matters when a study has thousands of small files.
+    frame = frame.dropna(how="all") if frame[0].hasnans else frame
+    if frame.shape[1] > len(header):
+        if (surplus := frame.iloc[:, len(header) :].notna().any(axis=1).to_numpy()).any():
+            raise pd.errors.ParserError(f"row {surplus.argmax() + 1} has more cells than the header has names")
+        frame = frame.iloc[:, : len(header)]
+    return frame, header, decimal
 
 
 def _layout(text: str, separators: str) -> tuple[str, int, list[list[str]]]:
@@ -100,6 +103,8 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     """The mark that the cells prove, or None if they hold only numbers like 1,234 that read both ways."""
     proven, open_question = Counter[str](), False
     for cell in islice((cell for cell in cells if "," in cell or "." in cell), 2000):
+        if abs(proven["."] - proven[","]) >= _CLEAR_LEAD:
+            break
         with_point, with_comma = parse_number(cell, "."), parse_number(cell, ",")
         if with_point is None or with_comma is None:
             proven["." if with_comma is None else ","] += with_point != with_comma

@@ -66,7 +66,7 @@ class _Witnesses:
     def alike_within(self, suspect: Cells) -> bool:
         """Whether rows of one code differ far less than rows of neighbouring codes do.
 
-        Neighbouring values of a measurement are nearly as alike as equal ones; neighbouring patients are strangers.
+        Rows with neighbouring values of a measurement are still alike, but neighbouring patients are strangers.
         """
         codes = _ranks(suspect)
         order = np.argsort(codes, kind="stable")
@@ -78,6 +78,8 @@ class _Witnesses:
         # A column that seldom varies agrees by chance.
         telling = ((far > 0).sum(axis=0) >= max(_FEWEST_PAIRS / 2, len(first) / 5)) & (self.names != suspect.name)
         spreads = near.sum(axis=0) / np.maximum(far.sum(axis=0), 1)
+        strangers = self._apart(first, np.random.default_rng(0).permutation(len(codes))[first])
+        telling &= far.sum(axis=0) >= 0.6 * strangers.sum(axis=0)
         features = spreads[telling & ~self.is_outcome]
         same_outcome = (spreads[telling & self.is_outcome] < 0.1).any()
         fixed = np.count_nonzero(telling & self.graded & (spreads == 0))

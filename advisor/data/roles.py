@@ -28,6 +28,12 @@ class Roles:
     """The features that the spec asks for by name."""
     categorical: set[str]
 
+    @property
+    def row_name(self) -> str | None:
+        """What names a row in predictions: the `id`, or else the first column that was left out as an identifier."""
+        found = (each["name"] for each in self.columns if each["type"].startswith("an identifier"))
+        return self.id or next(found, None)
+
     def without(self, reasons: dict[str, str]) -> "Roles":
         columns = [
             each | {"role": "ignored", "type": reasons[each["name"]]} if each["name"] in reasons else each

@@ -11,7 +11,7 @@ from advisor.data.encoding import Encoder
 from advisor.data.structure import ORDER, STACK
 from advisor.plugin import Array, Arrays, Context, Json, Reducer
 
-ROWS_A_CHUNK = 200
+_CHUNKS, _FEWEST_ROWS, _MOST_ROWS = 8, 10, 200
 
 
 def block_name(reducer: str, params: Json) -> str:
@@ -24,7 +24,8 @@ def chunks_of(blocks: Arrays) -> list[Array]:
     stacks = blocks.get(STACK, rows)
     order = np.lexsort((blocks.get(ORDER, rows), stacks))
     starts = np.flatnonzero(np.diff(stacks[order], prepend=-1))
-    return np.split(order, starts[np.unique(starts // ROWS_A_CHUNK, return_index=True)[1]][1:])
+    size = np.clip(len(rows) // _CHUNKS, _FEWEST_ROWS, _MOST_ROWS)
+    return np.split(order, starts[np.unique(starts // size, return_index=True)[1]][1:])
 
 
 def extract(reducer: Reducer, params: Json, context: Context, blocks: Arrays, rows: Array) -> Array:

@@ -3,7 +3,7 @@
 from advisor.errors import DataError, InputError, SpecError, listing, suggestion
 from advisor.plugin.cells import Cells, label_key
 from advisor.plugin.components import Context, Example, Family, Reducer
-from advisor.plugin.explaining import Case, Explainer, Files, Linear, Variable
+from advisor.plugin.explaining import Case, Explainer, Files, HeldOutRows, Linear, Variable
 from advisor.plugin.formula import Formula
 from advisor.plugin.hooks import hookimpl
 from advisor.plugin.measurement import Measurement
@@ -27,6 +27,7 @@ __all__ = [
     "Family",
     "Files",
     "Formula",
+    "HeldOutRows",
     "InputError",
     "Item",
     "Json",

@@ -82,6 +82,16 @@ class Files:
 
 
 @dataclass(frozen=True)
+class HeldOutRows:
+    """Rows with their outcomes, and a way to predict that never learned from them."""
+
+    predict: Callable[[Array], Array]
+    rows: Array
+    y: Array
+    refitted: bool
+
+
+@dataclass(frozen=True)
 class Case:
     task: Task
     variables: Sequence[Variable]
@@ -94,8 +104,7 @@ class Case:
     seed: int = 0
     linear: Linear | None = None
     files: Files | None = None
-    held_out: Callable[[], Iterator[tuple[Callable[[Array], Array], Array, Array]]] | None = None
-    """Sets of rows with their outcomes, each with a way to predict that never learned from them."""
+    held_out: Callable[[], Iterator[HeldOutRows]] | None = None
     metric: str | None = None
 
     def strangers(self, count: int, random: np.random.Generator) -> Array:

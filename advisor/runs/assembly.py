@@ -86,7 +86,7 @@ def assemble(spec: Spec, study: Study, plugins: PluginChoice, finished: list[Fin
         "inputs": roles.inputs,
         "layouts": first.layouts,
         "structure": asdict(roles.structure),
-        "id": roles.id,
+        "id": roles.row_name,
         "group_correlation": spec.group_correlation,
         "outcomes": [each.description for each in finished],
     }

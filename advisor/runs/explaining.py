@@ -1,6 +1,7 @@
 """Puts one row of a table and a frozen model before an explainer."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -16,13 +17,13 @@ from advisor.errors import InputError, suggestion
 from advisor.fitting.describing import equation, has_equation
 from advisor.fitting.pipeline import take
 from advisor.fitting.saving import part
-from advisor.plugin import Array, Arrays, Case, Cells, Explainer, Files, Json, Linear, Task, Variable
+from advisor.plugin import Array, Arrays, Case, Cells, Explainer, Files, HeldOutRows, Json, Linear, Task, Variable
 from advisor.registry import installed
 from advisor.runs.model import Model, OutcomeModel
 from advisor.runs.patients import seen_in_training
 from advisor.runs.refitting import dataset_of, refitted
 
-_FEWEST_UNSEEN, _FOLDS = 20, 5
+_FEWEST_UNSEEN, _FOLDS, _ENOUGH_ROWS, _MOST_ROWS = 20, 5, 1000, 2000
 COUNTERFACTUAL = "counterfactual"
 
 
@@ -162,7 +163,7 @@ class Subject:
         layouts = self.model.description["layouts"]
         return Files(blocks, at, {name: own.get("channels", ()) for name, own in layouts.items()}, members, predict)
 
-    def _held_out(self) -> Iterator[tuple[Callable[[Array], Array], Array, Array]]:
+    def _held_out(self) -> Iterator[HeldOutRows]:
         """The table's new patients if there are enough; otherwise its folds, with the model refitted without each."""
         blocks = self.model.blocks(self.table)[0]
         unseen = ~seen_in_training(self.patients, self.table, blocks["table"])[self.outcome.read_outcome(self.table)[1]]
@@ -176,9 +177,12 @@ class Subject:
             folds = make_folds(dataset, _FOLDS, 1, 0)
             splits = (
                 (refitted(self.outcome, dataset, folds.training(at), [self.choice]), folds.held_out(at))
-                for at in range(folds.count)
+                for at in range(min(folds.count, math.ceil(_ENOUGH_ROWS * folds.count / len(unseen))))
             )
-        for outcome, rows in splits:
+        for outcome, held_out in splits:
+            rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(held_out))[:_MOST_ROWS])
             table = self.table.take(dataset.rows[rows] - 1)
             predict = partial(self._predict, outcome, table, take(dataset.blocks, rows), outcome.task)
-            yield predict, encode_features(self._columns, table)[0], dataset.y[rows]
+            yield HeldOutRows(
+                predict, encode_features(self._columns, table)[0], dataset.y[rows], outcome is not self.outcome
+            )

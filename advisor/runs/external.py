@@ -1,5 +1,7 @@
 """Scores a frozen model on new patients."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +13,7 @@ from advisor.fitting.pipeline import take
 from advisor.plugin import Array, Arrays, Json
 from advisor.runs.model import Model, OutcomeModel
 from advisor.runs.patients import seen_in_training
+from advisor.verdict.correction import DETAIL_RESAMPLES
 from advisor.verdict.figures import all_scores, figure, informative_rows, nest, trials_behind
 from advisor.verdict.resampling import resample
 
@@ -42,17 +45,16 @@ def _validate(
     predictions, decision = outcome.predict(take(blocks, known), choice)[0], outcome.choice(choice)["decision"]
 
     scores, resamples = all_scores(task, y, predictions, decision), resample(groups, [], _RESAMPLES, 0)
-    samples = [
-        all_scores(task, y[rows], predictions[rows], decision) for rows in map(resamples.drawn, range(_RESAMPLES))
-    ]
+    main, drawn = task.metrics[trained["metric"]], map(resamples.drawn, range(_RESAMPLES))
+    details = [all_scores(task, y[rows], predictions[rows], decision) for rows in islice(drawn, DETAIL_RESAMPLES)]
+    samples = {place: [each[place] for each in details] for place in scores}
+    samples["metrics", trained["metric"]] += [main.score(task, y[r], predictions[r], decision) for r in drawn]
     counts = {"rows": len(y), "patients": int(groups.max()) + 1}
     effect = design_effect(counts, model.description["group_correlation"])
     trials = {place: count / effect for place, count in task.proportions(y, predictions, decision).items()}
     m = informative_rows(task, y) / effect
     trials |= {("metrics", name): trials_behind(metric, m) for name, metric in task.metrics.items()}
-    figures = {
-        place: figure([each[place] for each in samples], value, trials.get(place, 0)) for place, value in scores.items()
-    }
+    figures = {place: figure(samples[place], value, trials.get(place, 0)) for place, value in scores.items()}
 
     estimate, delta, one_each = figures["metrics", trained["metric"]], trained["screen"]["delta"], _one_row_each(groups)
     if estimate["value"] is None:

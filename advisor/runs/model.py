@@ -1,6 +1,8 @@
 """The frozen model: a JSON description and named arrays, from which pipelines are rebuilt on first use."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from advisor.data.rules import rules_behind, with_derived
 from advisor.data.structure import Structure
 from advisor.data.table import Reading, Table, TableSource, read_table
 from advisor.errors import AdvisorError, DataError, InputError, suggestion
+from advisor.fitting.executor import available_cores
 from advisor.fitting.extraction import chunks_of, extract, in_row_order
 from advisor.fitting.jobs import ALL_ROWS, NOTES, Workload, plugin_versions
 from advisor.fitting.pipeline import Pipeline, components, take
@@ -105,7 +108,9 @@ class OutcomeModel:
         context = self.recipe(0)[1]
         chunks, blocks = chunks_of(blocks) if steps else [], dict(blocks)
         for name, step in steps.items():
-            outputs = [extract(step.reducer, step.params, context, blocks, rows) for rows in chunks]
+            # A library such as torch has threads of its own.
+            with ThreadPoolExecutor(1 if step.reducer.requires else available_cores()) as pool:
+                outputs = list(pool.map(partial(extract, step.reducer, step.params, context, blocks), chunks))
             blocks[name] = in_row_order(chunks, outputs)
         return blocks
 

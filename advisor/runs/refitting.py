@@ -35,6 +35,7 @@ def refitted(outcome: OutcomeModel, dataset: Dataset, rows: Array | slice, choic
     blocks, arrays = blocks | {"table": encoder.transform(blocks["table"])}, nested("encoder", encoder.state)
     for number in sorted({number for choice in choices for number in outcome.numbers(choice)}):
         recipe, context = outcome.recipe(number)
+        context = replace(context, final=isinstance(rows, slice))  # a fold is fitted as it was in validation
         (pipeline,) = fit_pipelines([recipe], outcome.task, blocks, dataset.y[rows], dataset.groups[rows], context)
         arrays |= nested(number, dump_pipeline(pipeline))
         members[number] = members[number] | {"plugins": plugin_versions(recipe, outcome.task.name)}

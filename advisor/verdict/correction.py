@@ -9,7 +9,7 @@ from advisor.verdict.figures import Place, all_scores, figure, informative_rows,
 from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples
 
-_DETAIL_RESAMPLES = 150
+DETAIL_RESAMPLES = 150
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Correction:
 
     def details(self, chosen: Array, final: Array, decision: Json) -> dict[Place, Json]:
         """Every metric and statistic, with the decision rule also chosen afresh in each resample."""
-        some = enumerate(chosen[:_DETAIL_RESAMPLES])
+        some = enumerate(chosen[:DETAIL_RESAMPLES])
         samples = [all_scores(self.task, *self._held_out(number, self.blended(weights))) for number, weights in some]
         trials: dict[Place, float] = {("metrics", n): trials_behind(m, self.m) for n, m in self.task.metrics.items()}
         judged = self.resamples.judged

@@ -14,17 +14,17 @@ def explain(case: Case) -> Json:
     task, random, sets = case.task, np.random.default_rng(case.seed), list(case.held_out())
     metric, y, columns = (
         task.metrics[case.metric or next(iter(task.metrics))],
-        np.concatenate([own for *_, own in sets]),
+        np.concatenate([each.y for each in sets]),
         len(case.variables),
     )
     repeats = int(np.clip(_PREDICTIONS // (columns * len(y)), 2, _MOST_REPEATS))
-    score = metric.score(task, y, np.concatenate([predict(rows) for predict, rows, _ in sets]), case.decision)
+    score = metric.score(task, y, np.concatenate([each.predict(each.rows) for each in sets]), case.decision)
     if not np.isfinite(score):
         raise InputError(f"{metric.label} does not exist for these rows: they have no pair to compare.")
     shuffles, size, lost = np.arange(columns).repeat(repeats), max(1, CHUNK_CELLS // (len(y) * columns)), []
     for batch in np.split(shuffles, range(size, len(shuffles), size)):
         predictions = []
-        for predict, rows, _ in sets:
+        for predict, rows in ((each.predict, each.rows) for each in sets):
             copies = np.tile(rows, (len(batch), 1, 1))
             for copy, column in zip(copies, batch, strict=True):
                 random.shuffle(copy[:, column])
@@ -34,14 +34,12 @@ def explain(case: Case) -> Json:
     means, spreads, names = losses.mean(axis=1), losses.std(axis=1, ddof=1), [each.name for each in case.variables]
     order = np.argsort(-means, kind="stable")
     importance = {names[at]: float(means[at]) for at in order}
-    source = (
-        "that the model never saw" if len(sets) == 1 else f"in {len(sets)} folds, with the model refitted without each"
-    )
+    source = "in folds, with the model refitted without each" if sets[0].refitted else "that the model never saw"
     return {
         "metric": case.metric,
         "score": score,
         "rows": len(y),
-        "refitted": len(sets) > 1,
+        "refitted": sets[0].refitted,
         "importance": importance,
         "spreads": {names[at]: float(spreads[at]) for at in order},
         "summary": [

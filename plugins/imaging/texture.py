@@ -116,7 +116,7 @@ def run_lengths(levels: Array, count: int, down: int, across: int, out: Array) -
     out[4] = runs / (by_length * lengths).sum()
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _features(grey: Array, levels: Array, count: int, steps: Array, distances: Array, out: Array) -> None:
     _histograms(grey, out[:24].reshape(3, 8))
     rest = out[24:].reshape(len(distances) + 1, len(steps), 5)

@@ -6,18 +6,30 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom.misc import is_dicom
-from pydicom.pixels.processing import apply_modality_lut
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 
 from advisor.plugin import Array, Item
 
+from . import MOST_PIXELS, MOST_VOXELS
+
+
+def _in_colour(dataset: Any) -> bool:
+    return dataset.get("SamplesPerPixel", 1) > 1 or dataset.get("PhotometricInterpretation") == "PALETTE COLOR"
+
 
 def _pixels(dataset: Any) -> Array:
+    if dataset.Rows * dataset.Columns > MOST_PIXELS:
+        raise ValueError(f"it has more than {MOST_PIXELS:,} pixels")
     values = dataset.pixel_array
-    return values if dataset.get("SamplesPerPixel", 1) > 1 else apply_modality_lut(values, dataset).astype(np.float32)
+    if dataset.get("PhotometricInterpretation") == "PALETTE COLOR":  # usual in ultrasound; the values are not greys
+        values = apply_color_lut(values, dataset)
+    if _in_colour(dataset):
+        return values if values.dtype == np.uint8 else (values >> 8).astype(np.uint8)
+    return apply_modality_lut(values, dataset).astype(np.float32)
 
 
 def _item(values: Array, dataset: Any, affine: Array | None = None) -> Item:
-    if dataset.get("SamplesPerPixel", 1) > 1:
+    if _in_colour(dataset):
         return Item(values, scale="8-bit", window=(0, 255))
     window = None
     if dataset.get("WindowCenter") is not None and dataset.get("WindowWidth"):
@@ -43,6 +55,8 @@ def read_series(folder: Path) -> Item:
     if (count := len({each.get("SeriesInstanceUID") for each in datasets})) != 1:
         raise ValueError(f"the folder holds {count} DICOM series, and a volume is exactly one")
     first = datasets[0]
+    if len(datasets) * first.Rows * first.Columns > MOST_VOXELS:
+        raise ValueError(f"it has more than {MOST_VOXELS:,} voxels")
     across, down = np.reshape(np.array(first.ImageOrientationPatient, float), (2, 3))
     normal, positions = np.cross(across, down), np.array([each.ImagePositionPatient for each in datasets], float)
     order = np.argsort(positions @ normal)

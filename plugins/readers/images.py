@@ -8,10 +8,10 @@ from PIL import Image, ImageOps
 
 from advisor.plugin import Item
 
-from . import PICTURES
+from . import MOST_PIXELS, PICTURES
 from .pixels import shrunk
 
-MOST_PIXELS, LONGEST_SIDE = 80_000_000, 256
+LONGEST_SIDE = 256
 
 
 def read_image(path: Path) -> Item:

@@ -10,9 +10,10 @@ from nibabel import orientations
 
 from advisor.plugin import Array, Item
 
+from . import MOST_VOXELS
 from .pixels import shrunk
 
-MOST_VOXELS, LARGEST = 300_000_000, (32, 128, 128)
+LARGEST = (32, 128, 128)
 _MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
 
 
