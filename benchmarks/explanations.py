@@ -98,15 +98,18 @@ def _seconds(call, arguments) -> float:
 
 
 def against_survlimepy(work: Path) -> str:
-    """Its pins do not build on this Python, so its environment has the current scikit-survival and cvxpy."""
+    """Its pins do not build on this Python, so its environment has the current scikit-survival and cvxpy.
+
+    The sample is small because survlimepy's memory grows with the event times: 500 rows take it more than 23 GB.
+    """
     python = Path(os.environ.get("SURVLIMEPY_PYTHON", work / "survlimepy/bin/python"))
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", python.parent.parent], check=True)
-        for packages in (["--no-deps", "survlimepy"], ["scikit-survival", "cvxpy", "tqdm", "seaborn"]):
+        for packages in (["--no-deps", "survlimepy"], ["numpy<2.3", "scikit-survival", "cvxpy", "tqdm", "seaborn"]):
             subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
     rows = {}
     for forest in (False, True):
-        model, X, y = study = _fitted(TRUTHS["6 features"], 500, 11, forest)
+        model, X, y = study = _fitted(TRUTHS["6 features"], 60, 11, forest)
         X.assign(time=y["time"], event=y["event"]).to_csv(work / "survlime.csv", index=False)
         theirs = float(run_on(CORES[:1], python, "-c", _PEER, work / "survlime.csv", forest).output.split()[-1])
         ours = {form: _seconds(partial(_coefficients, study, method=form), range(1, 6)) for form in FORMS}

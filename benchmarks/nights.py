@@ -180,8 +180,7 @@ def cluster() -> str:
         )
         timed(*tiny, scheduler=address)
         wall, fits, _ = timed(*tiny, scheduler=address)[2][0]
-        # With fits this short the worker waits for the scheduler, so the time between fits is all scheduling.
-        overhead = wall / len(fits)
+        overhead = (wall - sum(fits)) / len(fits)
         for size, width in ((300, 20), (2000, 100)):
             study = synthetic.spec_for(task), synthetic.signal(task, size, width, 0)
             (local, seconds, batches), remote = timed(*study, jobs=1), timed(*study, scheduler=address)

@@ -51,7 +51,9 @@ def posterior(
                 noise = max(2 * solver.loss / max(len(X) - 1 - learned, 1), 1e-4)
             # Two imagined weights of ordinary size keep the prior from collapsing on noise.
             prior_sd = float(np.sqrt((np.square(weights).sum() + 2 / X.shape[1]) / (learned + 2)))
-    unseen = prior_sd**2 * np.maximum(1 - np.square(axes).sum(axis=1), 0)
+    # In a wide table, what the rows never span keeps the prior's variance. In a long one that is only the sum of a
+    # category's levels, which means nothing; each level is then set against their mean.
+    unseen = prior_sd**2 * np.maximum(1 - np.square(axes).sum(axis=1), 0) * (X.shape[1] > len(X) / 2)
     return weights @ axes.T, np.sqrt((axes @ covariances * axes).sum(axis=2) + unseen), (prior_sd, noise)
 
 

@@ -133,6 +133,9 @@ def test_predict_types_columns_as_in_training(tmp_path):
     numeric_looking[["stage", "albumin", "marker", "age"]].to_csv(
         tmp_path / "new.csv", index=False, sep=";", decimal=","
     )
-    assert run.predict(tmp_path / "new.csv").to_numpy().tolist() == run.predict(numeric_looking).to_numpy().tolist()
+    assert (
+        run.predict(tmp_path / "new.csv").to_numpy().tolist()
+        == run.predict(numeric_looking.drop(columns="record")).to_numpy().tolist()
+    )
     with pytest.raises(advisor.DataError, match=r"lack the column 'age'\. Did you mean 'agee'"):
         run.predict(data.rename(columns={"age": "agee"}))

@@ -71,6 +71,21 @@ def test_every_format_gives_the_clean_result(tmp_path, name):
     assert sorted(found.features[-1].levels) == ["007", "012", "NA", "None"]
 
 
+def test_labels_apply_to_a_new_file_as_they_did_in_training(tmp_path):
+    frame, labels = coded()
+    frame, labels = frame.assign(pain=np.arange(40.0) % 11), labels | {"pain": {0: "None", 10: "Worst"}}
+    for name, rows in (("all", frame), ("new", frame.iloc[[0, 10]].assign(stage=[frame["stage"][0], 7]))):
+        pyreadstat.write_sav(rows, tmp_path / f"{name}.sav", variable_value_labels=labels)
+    run = advisor.run(SPEC, tmp_path / "all.sav")
+    with pytest.warns(UserWarning, match="'stage' has '7"):
+        assert run.predict(tmp_path / "new.sav")[:1].equals(run.predict(tmp_path / "all.sav")[:1])
+
+
+def test_a_leading_zero_far_down_the_file_makes_a_code(tmp_path):
+    (tmp_path / "a.csv").write_text("zip,y\n" + "10115,1\n" * 200 + "01067,0\n")
+    assert read_table(tmp_path / "a.csv").columns["zip"].texts()[-1] == "01067"
+
+
 def test_sas_labels_come_from_the_catalogue_beside_the_file(tmp_path, monkeypatch):
     pyreadstat.write_xport(coded()[0], tmp_path / "a.xpt", variable_format={"stage": "STAGE"})
     (tmp_path / "formats.sas7bcat").touch()

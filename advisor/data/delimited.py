@@ -22,6 +22,8 @@ Parsed = tuple[pd.DataFrame, list[str], str | None]
 SEPARATORS = "\t;|,"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
 _SAMPLE_LINES, _CLEAR_LEAD = 60, 40
+_SEARCHED = 3_000_000
+"""The characters in which to look for codes with leading zeros that the first lines lack."""
 _PLAIN_NUMBER = {mark: re.compile(rf"\s*(-?(0|[1-9]\d*)([{mark}]\d+)?([eE][+-]?\d+)?)?\s*") for mark in ".,"}
 
 
@@ -49,6 +51,9 @@ def parse(text: str, as_text: set[str], decimal: str | None, separators: str = S
     check_size("The table", 0, len(header))
     decimal = decimal or decimal_mark((cell for row in body for cell in row), separator)
     plain = _PLAIN_NUMBER[decimal or "."].fullmatch
+    zero_led = re.compile(rf'(?:^|{re.escape(separator)})"?0\d')
+    later = filter(zero_led.search, text[:_SEARCHED].splitlines()[len(sample) :])
+    body += [row for row in csv.reader(islice(later, _SAMPLE_LINES), delimiter=separator) if len(row) == len(header)]
     # The fast parser takes the columns that start as plain numbers; Cells reads the rest cell by cell.
     textual = {
         position: str

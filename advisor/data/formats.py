@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from advisor.plugin.cells import MISSING_NUMBER
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _STATISTICS = {".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 TYPED_FORMATS = (".parquet", *_STATISTICS)
+_NO_ANSWER = MISSING_NUMBER - {"none"} | {"not known", "not done", "not recorded", "refused", "don't know"}
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 
 
@@ -83,7 +84,7 @@ def _check_workbook_size(path: Path, most_rows: int) -> None:
                     check_size(path, rows - SHEET_ROWS, columns, most_rows, rows * columns)
 
 
-def typed_frame(path: Path, encoding: str | None, most_rows: int) -> pd.DataFrame:
+def typed_frame(path: Path, encoding: str | None, types: Mapping[str, str], most_rows: int) -> pd.DataFrame:
     with _naming(path):
         if path.suffix.lower() == ".parquet":
             from pyarrow import parquet
@@ -93,7 +94,7 @@ def typed_frame(path: Path, encoding: str | None, most_rows: int) -> pd.DataFram
             frame = pd.read_parquet(path)
             frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
         else:
-            frame = _labelled_frame(path, encoding, most_rows)
+            frame = _labelled_frame(path, encoding, types, most_rows)
         # A single-precision 0.1 is the 0.1 that was typed, not 0.10000000149.
         singles = {
             name: column.astype(str).astype(float) for name, column in frame.items() if column.dtype == "float32"
@@ -102,7 +103,7 @@ def typed_frame(path: Path, encoding: str | None, most_rows: int) -> pd.DataFram
         return frame[(frame.notna() & frame.ne("")).any(axis=1)]
 
 
-def _labelled_frame(path: Path, encoding: str | None, most_rows: int) -> pd.DataFrame:
+def _labelled_frame(path: Path, encoding: str | None, types: Mapping[str, str], most_rows: int) -> pd.DataFrame:
     import pyreadstat
 
     kind = _STATISTICS[path.suffix.lower()]
@@ -117,12 +118,10 @@ def _labelled_frame(path: Path, encoding: str | None, most_rows: int) -> pd.Data
         labels = {name: formats[own] for name, own in described.variable_to_label.items() if own in formats}
     for name, own in labels.items():
         codes = frame[name].replace("", None)
-        if codes.dropna().isin(own).all():
-            frame[name] = codes.map(own)
+        suggested = "categorical" if codes.dropna().isin(own).all() else "numeric"
+        if types.get(name.casefold(), suggested) == "categorical":
+            frame[name] = codes.map(own).astype(object).fillna(codes)
         else:
             # A measurement with a few labelled values stays a number; only a label such as "missing" changes it.
             frame[name] = codes.mask(codes.isin([code for code in own if label_key(own[code]) in _NO_ANSWER]))
     return frame
-
-
-_NO_ANSWER = MISSING_NUMBER - {"none"} | {"not known", "not done", "not recorded", "refused", "don't know"}

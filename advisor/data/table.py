@@ -3,8 +3,8 @@
 import csv
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -71,13 +71,15 @@ class Table:
 
 @dataclass(frozen=True)
 class Reading:
-    """What a file cannot say about itself. The fields are the spec's keys of the same names."""
+    """What a file cannot say about itself. All but the last field are the spec's keys of the same names."""
 
     decimal: str | None = None
     sheet: str | None = None
     encoding: str | None = None
     missing: Sequence[str] = ()
     detection_limits: bool = False
+    types: Mapping[str, str] = field(default_factory=dict)
+    """Each feature's type in training, which decides whether a file's value labels apply."""
 
 
 def read_table(
@@ -115,7 +117,7 @@ def _parsed(path: Path, as_text: set[str], reading: Reading, most_rows: int) -> 
         text, decimal = sheet_text(path, reading.sheet, reading.decimal, most_rows)
         return parse(text, as_text, decimal, "\t")
     if suffix in TYPED_FORMATS:
-        frame = typed_frame(path, reading.encoding, most_rows)
+        frame = typed_frame(path, reading.encoding, reading.types, most_rows)
         return frame, list(frame.columns), reading.decimal or "."
     return parse(read_text(path, reading.encoding, most_rows), as_text, reading.decimal)
 

@@ -23,10 +23,10 @@ def number(value: float) -> str:
     )
 
 
-def with_interval(estimate: Json) -> str:
+def with_interval(estimate: Json, named: str = "95% interval ") -> str:
     if estimate["value"] is None:
         return "not estimable"
-    ends = "" if estimate["low"] is None else f" (95% interval {number(estimate['low'])} to {number(estimate['high'])})"
+    ends = "" if estimate["low"] is None else f" ({named}{number(estimate['low'])} to {number(estimate['high'])})"
     return number(estimate["value"]) + ends
 
 
@@ -200,8 +200,8 @@ def validation_lines(record: Json) -> list[tuple[str, str]]:
     confidence = f"With {certificate['confidence']:.0%} confidence, from {certificate['n']:,} independent patients"
     return [
         ("Scored", f"{record['metric_label']} {with_interval(record['estimate'])} for the {record['model']} model."),
-        ("Claimed", f"{with_interval(record['claimed'])} when it was trained."),
         *(("", sentence) for sentence in record["advice"]),
+        ("Claimed", f"{with_interval(record['claimed'])} when it was trained."),
         ("Certificate", f"{confidence}: {certificate['statement']}."),
     ]
 

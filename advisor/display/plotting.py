@@ -26,13 +26,13 @@ def legend(chart: Json) -> list[tuple[str, int, str]]:
     return [(each["name"], colour, each["style"]) for each, colour in named if each["name"] and each["points"]]
 
 
-def _ticks(values: list[float], logarithmic: bool) -> list[Json]:
+def _ticks(values: list[float], logarithmic: bool, whole: bool) -> list[Json]:
     """A few round values that span these."""
     low, high = min(values), max(values)
     span = high - low or abs(high) or 1.0
     power = 10.0 ** math.floor(math.log10(span / 5))
     step = next(each * power for each in (1, 2, 5, 10) if span / (each * power) <= 6)
-    step = max(1, round(step)) if logarithmic else step
+    step = max(1, round(step)) if logarithmic or whole else step
     first = math.floor(low / step + 1e-9)
     ticks = [at * step for at in range(first, max(math.ceil(high / step - 1e-9), first + 1) + 1)]
     return [{"value": each, "label": f"{10.0**each if logarithmic else each:.6g}"} for each in ticks]
@@ -51,7 +51,10 @@ def svg(chart: Json) -> Markup:
     series = [[placed(*point) for point in each["points"]] for each in chart["series"]]
     if not (points := [point for own in series for point in own]):
         return Markup("")
-    across, up = (_ticks([point[at] for point in points], axis in logarithmic) for at, axis in enumerate("xy"))
+    across, up = (
+        _ticks([point[at] for point in points], axis in logarithmic, axis in chart.get("whole", ""))
+        for at, axis in enumerate("xy")
+    )
     if rows:
         up = [
             {"value": -at, "label": re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", name) or " "}

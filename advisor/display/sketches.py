@@ -170,8 +170,9 @@ def trend(spec: Json) -> Json:
     ]
     crowned = line("champion", "value", "dots", [each for each in runs if each["champion"]], 1)
     return {
-        "title": spec["name"],
+        "title": "Trend" + " (synthetic data)" * any(each["synthetic"] for each in runs),
         "x": "night",
+        "whole": "x",
         "y": runs[-1]["metric_label"] if runs else "",
-        "series": [*series, crowned],
+        "series": [crowned, *series],
     }

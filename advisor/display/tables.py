@@ -41,15 +41,18 @@ def members(record: Json) -> Rows:
 
 
 def metrics(record: Json) -> Rows:
-    return [["measure", "estimate"], *([name, with_interval(each)] for name, each in record["metrics"].items())]
+    return [
+        ["measure", "estimate (95% interval)"],
+        *([name, with_interval(each, "")] for name, each in record["metrics"].items()),
+    ]
 
 
 def subgroups(record: Json) -> Rows:
     rows = [
-        [each["column"], each["level"], each["patients"], with_interval(each["estimate"])]
+        [each["column"], each["level"], each["patients"], with_interval(each["estimate"], "")]
         for each in record["subgroups"]
     ]
-    return [["column", "subgroup", "patients", record["metric_label"]], *rows]
+    return [["column", "subgroup", "patients", f"{record['metric_label']} (95% interval)"], *rows]
 
 
 def ranking(record: Json) -> Rows:
@@ -57,20 +60,20 @@ def ranking(record: Json) -> Rows:
         [
             each["rank"],
             each["feature"],
-            with_interval(each),
+            with_interval(each, ""),
             f"{each['rank_low']} to {each['rank_high']}",
             f"{each['in_top_five']:.0%}",
         ]
         for each in record["ranking"]["features"][:MOST_ROWS]
     ]
-    return [["rank", "feature", "effect", "rank in resamples", "in the top five"], *rows]
+    return [["rank", "feature", "effect (95% interval)", "rank in resamples", "in the top five"], *rows]
 
 
 def selection(record: Json) -> Rows:
     rows = [
         [
             f"{each['reducer']}, {each['family']}",
-            with_interval(each["estimate"]),
+            with_interval(each["estimate"], ""),
             each["stability"],
             listing((f"{name} ({share:.0%})" for name, share in each["features"].items()), 8),
         ]
@@ -79,7 +82,7 @@ def selection(record: Json) -> Rows:
     return [
         [
             "criterion",
-            record["metric_label"],
+            f"{record['metric_label']} (95% interval)",
             "overlap between folds",
             "features, and the share of folds that chose each",
         ],

@@ -203,7 +203,8 @@ class Model:
             self.structure.separate or "",
             *(f.name for f in (*self.features, *self.sources) if f.type == "categorical"),
         ]
-        return read_table(data, as_text, Reading(**self.description["reading"], **reading))
+        types = {each.name.casefold(): each.type for each in (*self.features, *self.sources)}
+        return read_table(data, as_text, Reading(**self.description["reading"], **reading, types=types))
 
     def blocks(self, table: Table) -> tuple[Arrays, list[str]]:
         raw, warnings = encode_features(self.features, with_derived(table, self.deriving))

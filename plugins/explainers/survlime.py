@@ -156,11 +156,11 @@ def explain(norm: str, case: Case) -> Json:
         "charts": [
             bar_chart(
                 "Local effects",
-                "log hazard ratio for one SD, or one level",
+                "log hazard ratio an SD or level",
                 {terms[at].name: float(slopes[at]) for at in order},
             ),
             {
-                "title": "The explained curve against the model's",
+                "title": "Explained against predicted",
                 "x": "time",
                 "y": "chance of no event",
                 "series": [
