@@ -106,3 +106,18 @@ def test_repeated_patients_are_found_under_any_name(codes, shared_outcome):
     assert (roles(checked)["chart"], checked["sample"]["patients"]) == ("group", 40)
     assert "'chart'" in checked["warnings"][0]
     assert roles(advisor.check(quick(categorical="chart", trusted="chart"), data))["chart"] == "feature"
+
+
+@pytest.mark.parametrize("features", [["age"], ["age", "stage"], ["age", "marker", "albumin"]])
+@pytest.mark.parametrize("copies", [1, 2])
+def test_training_rows_with_no_key_are_not_taken_for_new_patients(features, copies):
+    data = pd.concat([cohort("regression", 90).drop(columns="record")] * copies)
+    run = advisor.run(quick("regression", features=features), data)
+    with pytest.raises(advisor.DataError, match="were in the training data"):
+        run.validate(data)
+    assert run.validate(cohort("regression", 300, 1))["rows"] == 300
+
+
+def test_strangers_in_a_coarse_table_are_not_taken_for_training_rows():
+    run = advisor.run(quick("regression", features=["stage"]), cohort("regression", 90))
+    assert run.validate(cohort("regression", 90, 1))["rows"] == 90

@@ -114,6 +114,12 @@ def test_a_shift_is_named_when_fifty_rows_have_it_however_many_came_before(ward)
     assert "albumin (mean" in shifted["reason"]
 
 
+def test_renumbered_patients_are_not_new(ward):
+    data = cohort("classification", 100)
+    ward.night(data)
+    assert ward.night(data.assign(record="X" + data["record"]))["new_patients"] == 0
+
+
 def test_a_new_unit_for_every_patient_is_drift(ward):
     data = cohort("classification", 100)
     ward.night(data)

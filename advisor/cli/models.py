@@ -119,7 +119,7 @@ def explain(
             "bounds": _pairs(bound, "--bound") or None,
             "label": label,
         }
-        options |= _pairs(option, "--option") | {"counterfactual": counterfactual, "model": model, "outcome": outcome}
+        options |= {"counterfactual": counterfactual, "model": model, "outcome": outcome}
         options |= {
             "seed": seed,
             "decimal": decimal,
@@ -128,7 +128,10 @@ def explain(
             "row": row,
             "method": method,
         }
-        result = advisor.load(folder).explain(data, **options)
+        further = _pairs(option, "--option")
+        if taken := further.keys() & {*options, "data", "self"}:
+            raise InputError(f"--option cannot set '{taken.pop()}', which has a flag or a place of its own.")
+        result = advisor.load(folder).explain(data, **options | further)
         hint = "\n\nAdd --out PAGE.html to see the picture." * ("pictures" in result)
         show(result, explanation_text(result) + (write_page(out, result) or hint))
 

@@ -100,9 +100,9 @@ class Tonight:
                 "from those that it was trained on."
             )
         else:
-            # A patient under a new number is still known by their row.
-            copies = seen_in_training(champion.patients | {"column": None}, table, blocks["table"])
-            new = ~seen_in_training(champion.patients, table, blocks["table"]) & ~copies & (key.keys() != "")
+            new = ~seen_in_training(champion.patients, table, blocks["table"]) & (key.keys() != "")
+            # Patients who were only given new numbers are still known by their rows.
+            new[new] = ~seen_in_training(champion.patients | {"column": None}, table.take(new), blocks["table"][new])
             self._contest(champion, model, blocks, new, evidence, finding)
         finding.details["drift"] = moved = self._drift(model, blocks["table"], evidence["columns"])
         if moved:

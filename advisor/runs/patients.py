@@ -1,14 +1,16 @@
 """Hashed keys of the training patients, so that a later cohort can be checked for overlap."""
 
 import hashlib
+import math
 
 import numpy as np
 
 from advisor.data.table import Table
 from advisor.plugin import Array, Json
 
-_DISTINCTIVE = 1e-3  # twins expected by chance
+_Z, _MANY_ROWS = 4.0, 40
 _ORDINARY_SHARE = 0.1
+"""A few identical rows occur in any two real cohorts."""
 
 
 def _hashed(salt: str, values: list[bytes]) -> list[str]:
@@ -29,26 +31,27 @@ def row_keys(table: Table, key_column: str | None, raw: Array, salt: str) -> Arr
 
 
 def record_patients(table: Table, key_column: str | None, raw: Array, salt: str) -> Json:
-    """The hashed patient keys, and hashes of the rows too distinctive for another patient to share."""
-    chance = np.ones(len(raw))
-    for column in raw.T[:50]:
-        _, position, counts = np.unique(column, return_inverse=True, return_counts=True)
-        chance *= counts[position] / len(raw)
-    keys = [key.encode() for key in set(table.columns[key_column].keys()) if key] if key_column else []
-    rows = _row_bytes(raw[chance * len(raw) < _DISTINCTIVE])
+    """The hashed keys and rows, and the share of rows that equal another: the chance that a stranger's would."""
+    rows, counts = np.unique(row_keys(table, None, raw, salt), return_counts=True)
+    keys = row_keys(table, key_column, raw, salt)[table.columns[key_column].keys() != ""] if key_column else []
+    twins = float(counts[counts > 1].sum() / max(len(raw), 1))
     return {
         "salt": salt,
         "column": key_column,
-        "keys": sorted(_hashed(salt, keys)),
-        "rows": sorted(set(_hashed(salt, rows))),
+        "keys": sorted(set(map(str, keys))),
+        "rows": rows.tolist(),
+        "twins": twins,
     }
 
 
 def seen_in_training(patients: Json, table: Table, raw: Array) -> Array:
-    """Which rows belong to a training patient."""
+    """Which rows belong to a training patient: by their key or, failing that, as more copies than chance explains."""
     keys = row_keys(table, patients["column"], raw, patients["salt"])
     if table.find(patients["column"] or ""):
         return np.isin(keys, patients["keys"])
-    copies = np.isin(keys, patients["rows"])
-    # A few identical rows occur in any real cohort.
-    return copies & (copies.sum() > _ORDINARY_SHARE * min(len(raw), len(patients["rows"])))
+    copies, twins = np.isin(keys, patients["rows"]), patients["twins"]
+    by_chance = len(raw) * twins + _Z * math.sqrt(2 * len(raw) * twins * (1 - twins))
+    surplus = copies.sum() - by_chance > _ORDINARY_SHARE * (1 - twins) * min(len(raw), len(patients["rows"]))
+    # A table full of duplicates hides its surplus, but two cohorts do not have the very same many rows.
+    the_same = 4 * len(patients["rows"]) >= len(raw) >= _MANY_ROWS and set(keys) == set(patients["rows"])
+    return copies & (surplus or the_same)
