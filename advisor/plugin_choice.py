@@ -38,8 +38,8 @@ class LocalPlugin:
     @classmethod
     def trusted(cls, record: Json) -> "LocalPlugin":
         name, digest = record["name"], record["digest"]
-        if digest in _trusted_here:
-            return _trusted_here[digest]
+        if digest in _loaded:
+            return _loaded[digest]
         with suppress(OSError):
             if re.fullmatch(r"[0-9a-f]{64}", digest):
                 found = cls(str(_store() / digest / Path(name).name), (_store() / f"{digest}.py").read_bytes())
@@ -58,12 +58,11 @@ class LocalPlugin:
         return {"name": Path(self.path).name, "digest": self.digest}
 
     def trust(self) -> None:
-        _trusted_here[self.digest] = self
         _store().mkdir(parents=True, exist_ok=True)
         (_store() / f"{self.digest}.py").write_bytes(self.source)
 
     def load(self) -> ModuleType:
-        name = LOCAL_MODULE + self.digest[:16]
+        name, _loaded[self.digest] = LOCAL_MODULE + self.digest[:16], self
         if name not in sys.modules:
             module = sys.modules[name] = ModuleType(name)
             module.__file__ = self.path
@@ -75,7 +74,8 @@ class LocalPlugin:
         return sys.modules[name]
 
 
-_trusted_here: dict[str, LocalPlugin] = {}
+_loaded: dict[str, LocalPlugin] = {}
+"""What this process has run already needs no further trust."""
 
 
 @cache

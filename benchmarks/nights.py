@@ -1,7 +1,9 @@
 """Triage and Dask, on synthetic data."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -193,4 +195,13 @@ def cluster() -> str:
                 "one Dask worker, s": remote[1],
                 "100 workers, projected, s": serial + spread,
             }
-    return f"Scheduling costs {1000 * overhead:.1f} ms a fit.\n\n{markdown(pd.DataFrame(rows, dtype=object).T, 1)}"
+        dask.scale(2)
+        dask.wait_for_workers(2)
+
+        def kill_one(finished: int, planned: int) -> None:
+            if finished == 5:
+                os.kill(next(iter(dask.workers.values())).pid, signal.SIGKILL)
+
+        survived = advisor.run(*study, scheduler=address, progress=kill_one).result == local
+    summary = f"Scheduling costs {1000 * overhead:.1f} ms a fit. The same result with a worker killed: {survived}."
+    return f"{summary}\n\n{markdown(pd.DataFrame(rows, dtype=object).T, 1)}"

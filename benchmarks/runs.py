@@ -69,9 +69,8 @@ def _plain_width(draw: Draw, out_of_fold: pd.DataFrame) -> float:
 
     dataset, first = load_study(load_spec(draw.spec)).datasets[0], out_of_fold[out_of_fold["repeat"] == 1]
     metric = next(iter(dataset.task.metrics.values()))
-    columns = first.filter(
-        regex={"classification": "^p_", "regression": "^prediction$", "survival": "^risk$"}[draw.task]
-    )
+    names = [f"p_{label}" for label in getattr(dataset.task, "labels", ())]
+    columns = first[names or ["risk" if draw.task == "survival" else "prediction"]]
 
     def score(rows):
         y, predictions = dataset.y[rows], columns.to_numpy()[rows]

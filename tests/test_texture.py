@@ -103,4 +103,6 @@ def test_masks_reach_the_reducer_and_only_their_region_counts(tmp_path):
     run = advisor.run({"task": "classification", "target": "y", **keys}, pd.DataFrame(rows))
     assert run.estimate["value"] > 0.95
     assert run.result["screen"]["sample"]["patients"] == 40
+    with pytest.raises(advisor.DataError, match="were in the training data"):
+        run.validate(pd.DataFrame(rows))
     assert list(run.predict(pd.DataFrame(rows[:4]))["prediction"]) == [0, 1, 0, 1]

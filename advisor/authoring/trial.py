@@ -13,7 +13,7 @@ from advisor.fitting.budget import Budget
 from advisor.fitting.executor import LocalExecutor, available_cores
 from advisor.fitting.jobs import Workload
 from advisor.fitting.scheduler import Scheduler
-from advisor.plugin import Family, Json, Profile
+from advisor.plugin import Family, Json, Measurement, Profile
 from advisor.plugin_choice import PluginChoice
 from advisor.registry import Entry, installed
 from advisor.screening.candidates import Candidate, Reduction, candidates_of
@@ -85,11 +85,11 @@ def trials_of(entry: Entry, task: str, plugins: PluginChoice) -> Iterator[Trial]
     families = sorted(
         (each.component for each in installed().all("family", task).values()), key=lambda each: not each.baseline
     )
-    for example in (
-        each.component for each in installed().all("example").values() if each.component.study.get("task") == task
-    ):
-        own_files = getattr(installed().find("task", task).component, "files", {})
-        blocks = {*example.study.get("inputs", {}).values(), *own_files.values(), *["mask"] * bool(own_files)}
+    own = installed().find("task", task).component
+    own_blocks = [*own.files.values(), own.truth] if issubclass(own, Measurement) else []
+    examples = [each.component for each in installed().all("example").values()]
+    for example in (each for each in examples if each.study.get("task") == task):
+        blocks = {*example.study.get("inputs", {}).values(), *own_blocks}
         if not (wanted & blocks if wanted else not example.study.get("inputs")):
             continue
         keys: Json = example.study | {"data": EXAMPLE + example.name, "screen": False}

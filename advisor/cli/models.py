@@ -128,10 +128,10 @@ def explain(
             "row": row,
             "method": method,
         }
-        further = _pairs(option, "--option")
+        further: dict[str, Any] = _pairs(option, "--option")
         if taken := further.keys() & {*options, "data", "self"}:
             raise InputError(f"--option cannot set '{taken.pop()}', which has a flag or a place of its own.")
-        result = advisor.load(folder).explain(data, **options | further)
+        result = advisor.load(folder).explain(data, **options, **further)
         hint = "\n\nAdd --out PAGE.html to see the picture." * ("pictures" in result)
         show(result, explanation_text(result) + (write_page(out, result) or hint))
 

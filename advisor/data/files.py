@@ -1,6 +1,7 @@
 """Columns of file paths, read through reader plugins into blocks. Each file is decoded once."""
 
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -83,3 +84,9 @@ def _gathered(rows: list[Any]) -> Array:
 def values_of(block: Array) -> list[Array]:
     """The arrays in a block, whatever form it has."""
     return [row.values if isinstance(row, Item) else row for row in block if row is not None]
+
+
+def row_digests(blocks: Arrays, names: Iterable[str]) -> list[bytes]:
+    """Of each row's files, in those of these blocks that every row has."""
+    complete = [files for name in names if len(files := values_of(blocks[name])) == len(blocks[name])]
+    return [hashlib.sha1(b"".join(each.tobytes() for each in files)).digest() for files in zip(*complete, strict=True)]

@@ -1,6 +1,5 @@
 """From a spec and its table to a data set for each outcome."""
 
-import hashlib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from advisor.data.columns import encode_features
 from advisor.data.dataset import Dataset
-from advisor.data.files import read_blocks, values_of
+from advisor.data.files import read_blocks, row_digests, values_of
 from advisor.data.giveaways import without_giveaways
 from advisor.data.groups import group_rows, patient_keys
 from advisor.data.limits import FEWEST_PATIENTS, FEWEST_ROWS, MOST_TRAINING_ROWS
@@ -136,9 +135,6 @@ def groups_of(blocks: Arrays, layouts: Json, patients: Array | None) -> Array:
 
 def _contents(blocks: Arrays, layouts: Json) -> Array:
     """A number for each row's files, shared by copies. Blank pictures are alike without being copies."""
-    complete = [files for name in layouts if len(files := values_of(blocks[name])) == len(blocks[name])]
-    digests = [
-        b"".join(hashlib.sha1(each.tobytes()).digest() for each in files) if files[0].min() < files[0].max() else row
-        for row, files in enumerate(zip(*complete, strict=True))
-    ]
+    pairs = zip(row_digests(blocks, layouts), values_of(blocks[next(iter(layouts))]), strict=True)
+    digests = [digest if first.min() < first.max() else row for row, (digest, first) in enumerate(pairs)]
     return pd.factorize(np.array(digests, dtype=object))[0][:, None] * 1.0

@@ -9,12 +9,29 @@ from pathlib import Path
 from advisor.errors import InputError
 from advisor.nightly import champions
 from advisor.nightly.history import History, opened
-from advisor.nightly.night import Night, find_specs, publish
+from advisor.nightly.night import Night
+from advisor.nightly.publishing import publish
 from advisor.plugin import Json
 from advisor.runs.launching import workers_for
+from advisor.runs.writing import RESULT
 from advisor.spec.model import seconds
 
 Folder = str | os.PathLike[str]
+
+
+def _find_specs(folder: Path, out: Path) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder of specs.")
+    found: dict[str, Path] = {}
+    for path in sorted(each for each in folder.rglob("*") if each.suffix.lower() in (".yaml", ".yml")):
+        parts = path.relative_to(folder).with_suffix("").parts
+        ours = (path.parent / RESULT).exists() or path.resolve().is_relative_to(out.resolve() / "runs")
+        if not ours and not any(each.startswith(".") for each in parts):
+            name = ".".join(parts)
+            found[name if name not in found else name + path.suffix] = path
+    if not found:
+        raise InputError(f"{folder} holds no .yaml spec.")
+    return found
 
 
 def triage(
@@ -37,7 +54,7 @@ def triage(
         raise InputError(f"The budget: {error}.") from None
     if not allowed > 0 or (keep is not None and keep < 1):
         raise InputError("The budget must be above 0, and the runs to keep must be 1 or more.")
-    found = find_specs(Path(specs), Path(out))
+    found = _find_specs(Path(specs), Path(out))
     with workers_for(jobs, scheduler) as workers, opened(Path(out), create=True) as history:
         night = Night(history, history.begin_night(), workers, report)
         verdicts = night.run(found, time.monotonic() + allowed)

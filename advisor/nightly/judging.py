@@ -14,7 +14,7 @@ from advisor.nightly.contest import FEWEST_TO_COMPARE, Contest, held_out_losses,
 from advisor.nightly.drift import drifted
 from advisor.plugin import Array, Arrays, Json, Measurement
 from advisor.runs.model import Model
-from advisor.runs.patients import row_keys, seen_in_training
+from advisor.runs.patients import identities, row_keys, seen_in_training
 from advisor.runs.run import Run
 
 WINDOW, _MOST_REFERENCE_ROWS = 50, 2000
@@ -100,9 +100,10 @@ class Tonight:
                 "from those that it was trained on."
             )
         else:
-            new = ~seen_in_training(champion.patients, table, blocks["table"]) & (key.keys() != "")
+            rows = identities(blocks, model.description["inputs"])
+            new = ~seen_in_training(champion.patients, table, rows) & (key.keys() != "")
             # Patients who were only given new numbers are still known by their rows.
-            new[new] = ~seen_in_training(champion.patients | {"column": None}, table.take(new), blocks["table"][new])
+            new[new] = ~seen_in_training(champion.patients | {"column": None}, table.take(new), rows[new])
             self._contest(champion, model, blocks, new, evidence, finding)
         finding.details["drift"] = moved = self._drift(model, blocks["table"], evidence["columns"])
         if moved:

@@ -1,4 +1,4 @@
-"""One night: which specs need a run, a fair share of the time for each, and what is written afterwards."""
+"""One night: which specs need a run, a fair share of the time for each, and its record in the history."""
 
 import math
 import shutil
@@ -10,41 +10,24 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from advisor.data.study import load_study
-from advisor.display import digest
-from advisor.display.advice import with_interval
-from advisor.display.pages import page
+from advisor.display.advice import outcomes_of, with_interval
 from advisor.errors import AdvisorError, InputError, listing
 from advisor.fitting.store import FitStore
 from advisor.nightly import champions
 from advisor.nightly.fingerprints import files_fingerprint, files_named, spec_fingerprint
-from advisor.nightly.history import FORMAT, History, now, run_folder
+from advisor.nightly.history import History, now, run_folder
 from advisor.nightly.judging import Finding, Tonight, affordable_now
 from advisor.plugin import Json
 from advisor.runs.launching import setting_of
 from advisor.runs.run import Run
 from advisor.runs.training import Training, Workers
-from advisor.runs.writing import RESULT, replace_files
+from advisor.runs.writing import RESULT
 from advisor.spec.loading import load_spec
 from advisor.spec.model import Spec
 
 _ALARMS = ("failed", "regressed", "drifted")
 _LEAST_SECONDS, _AFTER_A_RUN = 2.0, 1.0
 """A run gets no less, and a spec's share must also cover writing and judging it."""
-
-
-def find_specs(folder: Path, out: Path) -> dict[str, Path]:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder of specs.")
-    found: dict[str, Path] = {}
-    for path in sorted(each for each in folder.rglob("*") if each.suffix.lower() in (".yaml", ".yml")):
-        parts = path.relative_to(folder).with_suffix("").parts
-        ours = (path.parent / RESULT).exists() or path.resolve().is_relative_to(out.resolve() / "runs")
-        if not ours and not any(each.startswith(".") for each in parts):
-            name = ".".join(parts)
-            found[name if name not in found else name + path.suffix] = path
-    if not found:
-        raise InputError(f"{folder} holds no .yaml spec.")
-    return found
 
 
 @dataclass(frozen=True)
@@ -84,8 +67,8 @@ class Night:
     def _contained(self, name: str, verdicts: dict[str, Json]) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error:
-            raise  # with no history there is nothing to go on with
+        except sqlite3.OperationalError:
+            raise  # the disk is full or closed, which is no spec's fault
         except (Exception, SystemExit) as error:
             reason = str(error) if isinstance(error, AdvisorError) else f"{type(error).__name__}: {error}"
             verdicts[name] = self._recorded(name, "failed", reason)
@@ -132,9 +115,8 @@ class Night:
             run = Training(spec, study, plugins, self.workers, store).run(started + min(share, spec.budget or math.inf))
             tonight = Tonight(name, len(earlier) + 1, study, run, history.arrivals(name))
             finding, promoted = self._judged(tonight, spec)
-            rationed = any(each.get("cut_by_budget") for each in run.result.get("outcomes", [run.result])) and share < (
-                spec.budget or math.inf
-            )
+            cut = any(each.get("cut_by_budget") for each in outcomes_of(run.result))
+            rationed = cut and share < (spec.budget or math.inf)
             if not rationed:
                 store.forget_unused()
         folder, screen = history.folder / run_folder(name, tonight.number), run.result["screen"]
@@ -166,9 +148,8 @@ class Night:
         name, result = tonight.name, tonight.run.result
         if not (champion := self.history.champion(name)):
             chance = " It is not shown to be better than chance." * (result["better_than_chance"] is False)
-            return Finding(
-                "new", [f"First run: {result['metric_label']} {with_interval(result['estimate'])}.{chance}"]
-            ), True
+            score = f"{result['metric_label']} {with_interval(result['estimate'])}"
+            return Finding("new", [f"First run: {score}.{chance}"]), True
         try:
             standing = Run.open(self.history.folder / champion["folder"])
         except InputError as error:
@@ -181,21 +162,3 @@ class Night:
                 + ("is the new champion." if promoted else f"waits for `advisor promote {name}`.")
             )
         return finding, promoted
-
-
-def publish(history: History, night: int, verdicts: list[Json]) -> Json:
-    """Writes the links, the index page and the digest, and returns the night's result."""
-    specs = [each | {"champion": champions.link(history, each["name"])} for each in verdicts]
-    index, attention = history.folder / "index.html", any(each["attention"] for each in specs)
-    result = {
-        "format": FORMAT,
-        "night": night,
-        "date": now(),
-        "attention": attention,
-        "index": str(index),
-        "specs": specs,
-    }
-    trends = [{"name": each["name"], "runs": history.runs(each["name"])} for each in verdicts]
-    pages = {index: page("triage", result=result, trends=trends), history.folder / "digest.md": digest.markdown(result)}
-    replace_files({path: text.encode() for path, text in pages.items()})
-    return result

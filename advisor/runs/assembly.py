@@ -16,7 +16,7 @@ from advisor.fitting.saving import nested
 from advisor.plugin import Arrays, Json
 from advisor.plugin_choice import PluginChoice
 from advisor.provenance import library_versions
-from advisor.runs.patients import record_patients
+from advisor.runs.patients import identities, record_patients
 from advisor.runs.predicting import prefixed
 from advisor.runs.run import FORMAT, HeldOut, Run, combined
 from advisor.runs.writing import as_csv
@@ -94,7 +94,9 @@ def assemble(spec: Spec, study: Study, plugins: PluginChoice, finished: list[Fin
     out_of_fold = pd.concat([each.out_of_fold for each in finished], axis=1).sort_index().reset_index()
     if roles.id:
         out_of_fold.insert(0, roles.id, table.columns[roles.id].texts()[out_of_fold["row"].to_numpy(int) - 1], True)
-    patients = record_patients(table.take(used), roles.group or roles.id, raw, first.fingerprint)
+    patients = record_patients(
+        table.take(used), roles.group or roles.id, identities(study.blocks, roles.inputs)[used], first.fingerprint
+    )
     scores = [each.patients for each in finished if each.patients is not None]
     files = {"per_patient.csv": as_csv(pd.concat(scores)).encode()} if scores and first.task.blends else {}
 

@@ -20,7 +20,7 @@ from advisor.fitting.saving import part
 from advisor.plugin import Array, Arrays, Case, Cells, Explainer, Files, HeldOutRows, Json, Linear, Task, Variable
 from advisor.registry import installed
 from advisor.runs.model import Model, OutcomeModel
-from advisor.runs.patients import seen_in_training
+from advisor.runs.patients import identities, seen_in_training
 from advisor.runs.refitting import dataset_of, refitted
 
 _FEWEST_UNSEEN, _FOLDS, _ENOUGH_ROWS, _MOST_ROWS = 20, 5, 1000, 2000
@@ -166,7 +166,9 @@ class Subject:
     def _held_out(self) -> Iterator[HeldOutRows]:
         """The table's new patients if there are enough; otherwise its folds, with the model refitted without each."""
         blocks = self.model.blocks(self.table)[0]
-        unseen = ~seen_in_training(self.patients, self.table, blocks["table"])[self.outcome.read_outcome(self.table)[1]]
+        unseen = ~seen_in_training(self.patients, self.table, identities(blocks, self.model.description["inputs"]))[
+            self.outcome.read_outcome(self.table)[1]
+        ]
         dataset = dataset_of(self.model, self.outcome, self.table, blocks)
         dataset = replace(dataset, blocks=self.outcome.extracted(dataset.blocks, self.choice))
         if unseen.sum() >= _FEWEST_UNSEEN:

@@ -12,7 +12,7 @@ from advisor.errors import DataError
 from advisor.fitting.pipeline import take
 from advisor.plugin import Array, Arrays, Json
 from advisor.runs.model import Model, OutcomeModel
-from advisor.runs.patients import seen_in_training
+from advisor.runs.patients import identities, seen_in_training
 from advisor.verdict.correction import DETAIL_RESAMPLES
 from advisor.verdict.figures import all_scores, figure, informative_rows, nest, trials_behind
 from advisor.verdict.resampling import resample
@@ -23,7 +23,7 @@ _RESAMPLES = 400
 def validate_model(model: Model, patients: Json, table: Table, choice: str, trained: list[Json]) -> list[Json]:
     """A record for each outcome; `trained` holds the run's own records."""
     blocks, warnings = model.blocks(table)
-    seen = seen_in_training(patients, table, blocks["table"])
+    seen = seen_in_training(patients, table, identities(blocks, model.description["inputs"]))
     if seen.mean() > 0.9 and (~seen).sum() < 10:
         by = f"By their '{patients['column']}', these" if patients["column"] else "These"
         raise DataError(f"{by} rows were in the training data. Validation needs patients that the model has not seen.")

@@ -2,11 +2,13 @@
 
 import hashlib
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
+from advisor.data.files import row_digests
 from advisor.data.table import Table
-from advisor.plugin import Array, Json
+from advisor.plugin import Array, Arrays, Json
 
 _Z, _MANY_ROWS = 4.0, 40
 _ORDINARY_SHARE = 0.1
@@ -22,6 +24,14 @@ def _row_bytes(raw: Array) -> list[bytes]:
     return [
         row.tobytes() for row in np.nan_to_num(raw + 0.0, nan=-1e30).clip(-1e30, 1e30).astype(np.float32, order="C")
     ]
+
+
+def identities(blocks: Arrays, inputs: Mapping[str, str]) -> Array:
+    """The raw table, with two numbers that stand for each row's files."""
+    if not inputs:
+        return blocks["table"]
+    digests = b"".join(digest[:6] for digest in row_digests(blocks, inputs.values()))
+    return np.hstack([blocks["table"], np.frombuffer(digests, np.uint8).reshape(-1, 2, 3) @ [1.0, 2**8, 2**16]])
 
 
 def row_keys(table: Table, key_column: str | None, raw: Array, salt: str) -> Array:
