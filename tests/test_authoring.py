@@ -134,7 +134,7 @@ BROKEN = {
         "Capacity moves the right way",
         "d must not lower V",
     ),
-    "outgrowing": ("logistic", {"capacity": Formula("n**2 / 5000")}, "Capacity moves the right way", "no faster"),
+    "outgrowing": ("logistic", {"capacity": Formula("n**2 / 5000")}, "Capacity moves the right way", "not much faster"),
     "inverted": ("forest", {"capacity": Formula("node_size + 10")}, "Capacity matches the gap", "moves the wrong way"),
     "modest": ("forest", {"constant": 500}, "Capacity matches the gap", "Set constant="),
     "unseeded": ("logistic", {"build": Unseeded}, "Same seed, same result", "context.seed"),

@@ -43,9 +43,11 @@ def capacity_direction(trial: Trial) -> str:
     found = [_candidates(trial, _resized(trial.screen.profile, *shape)) for shape in ((1, 1), (4, 1), (1, 4))]
     usual, longer, wider = ({each.recipe.key: each for each in own} for own in found)
     for key, each in usual.items():
-        if key in longer and longer[key].load > each.load * 1.001:
+        # A tree with leaves of a fixed size rightly grows as n ln n, so some rise is allowed.
+        if key in longer and longer[key].load > 2.5 * each.load:
             raise Failure(
-                f"V/m rises with more rows at {each.recipe.params}. V may grow with n or m, but no faster than they do."
+                f"V/m rises with more rows at {each.recipe.params}. V may grow with n or m, but not much faster "
+                "than they do."
             )
         if key in wider and wider[key].capacity < each.capacity * 0.999:
             raise Failure(f"V falls with more columns at {each.recipe.params}. In `capacity`, d must not lower V.")
@@ -60,4 +62,4 @@ def capacity_direction(trial: Trial) -> str:
                     f"V both rises and falls along '{name}'. List its values in order, and make `capacity` move "
                     "one way with it."
                 )
-    return "V moves one way along each hyperparameter, and V/m neither rises with rows nor falls with columns."
+    return "V moves one way along each hyperparameter, and V neither outgrows the rows nor falls with columns."

@@ -43,15 +43,15 @@ def sheet_text(path: Path, sheet: str | None, decimal: str | None, most_rows: in
     with _naming(path):
         _check_workbook_size(path, most_rows)
         with CalamineWorkbook.from_path(path) as workbook:
-            names = workbook.sheet_names
+            names, named = workbook.sheet_names, partial(workbook.get_sheet_by_name, load_merged_cells=False)
             if sheet is None:
                 shown = [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-                wanted = shown if len(shown) == 1 else [n for n in shown if workbook.get_sheet_by_name(n).height > 1]
+                wanted = shown if len(shown) == 1 else [n for n in shown if named(n).height > 1]
                 if len(wanted) > 1:
                     raise DataError(f"{path} has the sheets {listing(map(repr, wanted), 10)}. Name one as `sheet`.")
             elif not (wanted := [name for name in names if name.strip().casefold() == sheet.casefold()]):
                 raise DataError(f"{path} has no sheet '{sheet}'. {suggestion(sheet, names)}")
-            rows = workbook.get_sheet_by_name((wanted or names)[0]).to_python()
+            rows = named((wanted or names)[0]).to_python()
     decimal = decimal or decimal_mark((cell for row in rows for cell in row if isinstance(cell, str)), "\t")
 
     def spelled(cell: Any) -> Any:

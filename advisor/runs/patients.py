@@ -10,7 +10,7 @@ from advisor.data.files import row_digests
 from advisor.data.table import Table
 from advisor.plugin import Array, Arrays, Json
 
-_Z, _MANY_ROWS = 4.0, 40
+_Z, _MANY_ROWS, _FEWEST_CELLS = 4.0, 40, 15
 _ORDINARY_SHARE = 0.1
 """A few identical rows occur in any two real cohorts."""
 
@@ -64,4 +64,4 @@ def seen_in_training(patients: Json, table: Table, raw: Array) -> Array:
     surplus = copies.sum() - by_chance > _ORDINARY_SHARE * (1 - twins) * min(len(raw), len(patients["rows"]))
     # A table full of duplicates hides its surplus, but two cohorts do not have the very same many rows.
     the_same = 4 * len(patients["rows"]) >= len(raw) >= _MANY_ROWS and set(keys) == set(patients["rows"])
-    return copies & (surplus or the_same)
+    return copies & ((surplus and copies.sum() * raw.shape[1] >= _FEWEST_CELLS) or the_same)
