@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from advisor.data.study import load_study
-from advisor.data.table import TableSource
+from advisor.data.table import FILE_OPTIONS, TableSource
 from advisor.display.pages import Result
 from advisor.display.template import spec_template
 from advisor.plugin import API_VERSION, Json
@@ -15,7 +15,7 @@ from advisor.registry import installed
 from advisor.runs.launching import setting_of, store_beside, workers_for
 from advisor.runs.run import Run, combined
 from advisor.runs.training import Training, prepare
-from advisor.runs.writing import check_destination, replace_files
+from advisor.runs.writing import Folder, check_destination, replace_files
 from advisor.screening.record import candidate_records, screen_record
 from advisor.screening.screen import Screen, screen_dataset, screen_plan
 from advisor.search.search import Progress
@@ -23,8 +23,6 @@ from advisor.spec.loading import SpecSource, load_spec
 from advisor.spec.model import Spec
 
 __all__ = ["Run", "check", "init", "load", "plugins", "refit", "run", "screen"]
-
-Folder = str | os.PathLike[str]
 
 
 def _with_data(spec: SpecSource, data: TableSource, **overrides: Any) -> tuple[Spec, TableSource]:
@@ -36,7 +34,7 @@ def _with_data(spec: SpecSource, data: TableSource, **overrides: Any) -> tuple[S
 def init(data: Folder, folder: Folder = ".", task: str | None = None, **outcome: Any) -> str:
     """The text of a commented spec, to be saved in `folder`. Name the outcome as `target=`, or `time=` and `event=`."""
     given = {key: value for key, value in outcome.items() if value}
-    reading: Json = {key: given.pop(key) for key in ("decimal", "sheet", "encoding") if key in given}
+    reading: Json = {key: given.pop(key) for key in FILE_OPTIONS if key in given}
     return spec_template(str(data), Path(folder), task, given, reading)
 
 

@@ -1,4 +1,4 @@
-"""pymoo's genetic algorithm, with a whole generation bred and scored in one call."""
+"""pymoo's population searches, with a whole generation scored in one call."""
 
 from collections.abc import Callable
 from typing import Any
@@ -39,10 +39,18 @@ def evolve(
     """
     algorithm = GA(len(first), sampling=first, mating=_Mating(breed), eliminate_duplicates=False)
     algorithm.setup(Problem(n_var=first.shape[1]), seed=seed, termination=NoTermination())
+    history = until_stalled(algorithm, loss, generations, patience)
+    return algorithm.opt[0].X, history
+
+
+def until_stalled(
+    algorithm: Any, loss: Callable[[Array], Array], generations: int, patience: int, factor: float = 1.0
+) -> list[float]:
+    """Each generation's best loss, while it is below `factor` times that of `patience` generations before."""
     history: list[float] = []
-    while len(history) < generations and (len(history) <= patience or history[-1] < history[-1 - patience]):
+    while len(history) < generations and (len(history) <= patience or history[-1] < history[-1 - patience] * factor):
         generation = algorithm.ask()
         generation.set("F", loss(generation.get("X"))[:, None])
         algorithm.tell(infills=generation)
         history.append(float(algorithm.opt[0].F[0]))
-    return algorithm.opt[0].X, history
+    return history

@@ -75,8 +75,7 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
         group = group or claim("group", task.group)[0]
     claim("ignore", spec.ignore)
     listed = claim("features", spec.features)
-    scores = spec.baseline and spec.baseline.score
-    design = spec.validation and (spec.validation.time or spec.validation.site)
+    scores, design = spec.baseline and spec.baseline.score, spec.design_column
     for key, names in (("baseline", scores or []), ("validation", [design] if design else [])):
         role_of |= {name: key for name in (named(key, each) for each in names) if name not in role_of}
     _refuse_outcome_as_input(spec, table, outcome_columns)

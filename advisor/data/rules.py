@@ -5,21 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from advisor.data.expressions import Expression, ExpressionError, parsed
+from advisor.data.expressions import ExpressionError, parsed
 from advisor.data.table import Table
 from advisor.errors import SpecError, suggestion
 from advisor.plugin import Array, Arrays, Cells
 from advisor.spec.model import Rule
 
 
-def _expressions(rule: Rule) -> list[Expression]:
-    return [parsed(text) for text in (rule.condition, rule.then, rule.otherwise) if text is not None]
+def _names_in(rule: Rule) -> list[str]:
+    texts = rule.condition, rule.then, rule.otherwise
+    return [name for text in texts if text is not None for name in parsed(text).columns]
 
 
 def columns_read(rules: Sequence[Rule]) -> list[str]:
     """The user's own columns that these rules need."""
     derived = {rule.name.casefold() for rule in rules if rule.then is not None}
-    named = (name for rule in rules for expression in _expressions(rule) for name in expression.columns)
+    named = (name for rule in rules for name in _names_in(rule))
     return list(dict.fromkeys(name for name in named if name.casefold() not in derived))
 
 
@@ -28,7 +29,7 @@ def rules_behind(rules: Sequence[Rule], features: Sequence[str]) -> list[Rule]:
     needed = {name.casefold() for name in features}
     for rule in reversed(rules):
         if rule.then is not None and rule.name.casefold() in needed:
-            needed |= {name.casefold() for expression in _expressions(rule) for name in expression.columns}
+            needed |= {name.casefold() for name in _names_in(rule)}
     return [rule for rule in rules if rule.then is not None and rule.name.casefold() in needed]
 
 
@@ -39,7 +40,7 @@ def _check(rules: Sequence[Rule], table: Table) -> None:
         if rule.then is not None and table.find(rule.name):
             raise SpecError(key, f"the data already have a column '{rule.name}'; give the rule another name")
         try:
-            names = [name for expression in _expressions(rule) for name in expression.columns]
+            names = _names_in(rule)
         except ExpressionError as error:
             raise SpecError(key, f"rule '{rule.name}' cannot be read: {error}") from None
         for name in names:
@@ -83,7 +84,7 @@ def fired_columns(table: Table, rules: Sequence[Rule]) -> tuple[Arrays, list[str
     """For each row, the rules whose condition held and the flags that they raise; and warnings."""
     usable, known, warnings = [], {name.casefold() for name in table.columns}, []
     for rule in rules:
-        named = [name for expression in _expressions(rule) for name in expression.columns]
+        named = _names_in(rule)
         if absent := [name for name in named if name.casefold() not in known]:
             warnings.append(f"Rule '{rule.name}' was not checked: the data lack the column '{absent[0]}'.")
         else:

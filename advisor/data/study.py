@@ -112,7 +112,6 @@ def _dataset(spec: Spec, outcome: _Outcome, study: Study, layouts: Json) -> Data
     if merged := (len(groups) if keys is None else len(set(keys))) - groups.max() - 1:
         what = "rows repeat another row" if keys is None else f"values of '{roles.group}' share a row with another"
         warnings.append(f"{merged} {what} in every feature. Such duplicates stay on one side of every split.")
-    design = spec.validation and (spec.validation.time or spec.validation.site)
     return Dataset(
         outcome.name,
         outcome.task,
@@ -125,7 +124,7 @@ def _dataset(spec: Spec, outcome: _Outcome, study: Study, layouts: Json) -> Data
         warnings,
         layouts,
         outcome.enough,
-        table.named_by("validation", design).take(known) if design else None,
+        table.named_by("validation", spec.design_column).take(known) if spec.design_column else None,
     )
 
 

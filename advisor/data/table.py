@@ -20,6 +20,8 @@ from advisor.registry import installed
 from advisor.spec.loading import EXAMPLE
 
 TableSource = Any  # a path, "example:NAME" or a pandas DataFrame
+FILE_OPTIONS = ("decimal", "sheet", "encoding")
+"""The fields of `Reading` that belong to one file, and can be given wherever one is read."""
 BEYOND_LIMIT = re.compile(r"^[<>≤≥]=?\s*(?=-?[\d.,]+$)")
 
 

@@ -89,15 +89,9 @@ def screen_text(result: Json) -> str:
 
 
 def cell(value: object) -> str:
-    return (
-        "missing"
-        if value is None
-        else f"{value:.4g}"
-        if isinstance(value, float) and abs(value) < 1e4
-        else f"{value:,.0f}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
+    return "missing" if value is None else str(value)
 
 
 def explanation_heading(result: Json, record: Json) -> str:

@@ -124,8 +124,7 @@ def search(record: Json) -> list[Json]:
             "caption": "No setting beats one on the front in loss, capacity and cost at once. These losses are not "
             "corrected for selection.",
             "series": [
-                _dots("validated", [(e["load"], e["loss"]) for e in validated if e["loss"] <= worst])
-                | {"style": "faint"},
+                placed("validated", validated, "faint"),
                 placed("on the front", record["front"], colour=0),
                 placed(
                     "in the recommended model", [e for e in record["recommended"]["members"] if "loss" in e], colour=1

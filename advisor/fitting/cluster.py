@@ -52,13 +52,13 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise AdvisorError(f"Cannot reach a Dask scheduler at {address}: {error}.") from None
 
-    def check(self, plugins: PluginChoice) -> None:
+    def _check(self, plugins: PluginChoice, wanted: Software) -> None:
         """Raise, naming each worker that could give another result than this process."""
         try:
             self.client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         except TimeoutError:
             raise AdvisorError(f"The Dask scheduler has had no worker for {_WAIT_SECONDS} s.") from None
-        wanted, names = software(plugins), self.client.scheduler_info(n_workers=-1)["workers"]
+        names = self.client.scheduler_info(n_workers=-1)["workers"]
         problems = [
             f"worker {names.get(address, {}).get('name', '')} at {address} {problem}"
             for address, theirs in self.client.run(software, plugins, on_error="return").items()
@@ -73,8 +73,9 @@ class Cluster:
             raise AdvisorError(f"The cluster's software differs from this machine's: {'; '.join(problems)}.")
 
     def __call__(self, workload: Workload, plugins: PluginChoice) -> "DaskExecutor":
-        self.check(plugins)
-        return DaskExecutor(self.client, pickle.dumps((plugins, software(plugins), pickle.dumps(workload))))
+        wanted = software(plugins)
+        self._check(plugins, wanted)
+        return DaskExecutor(self.client, pickle.dumps((plugins, wanted, pickle.dumps(workload))))
 
     def close(self) -> None:
         self.client.close()

@@ -1,7 +1,6 @@
 """Triage from Python. The command line only displays what these functions return."""
 
 import math
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,10 +12,8 @@ from advisor.nightly.night import Night
 from advisor.nightly.publishing import publish
 from advisor.plugin import Json
 from advisor.runs.launching import workers_for
-from advisor.runs.writing import RESULT
+from advisor.runs.writing import RESULT, Folder
 from advisor.spec.model import seconds
-
-Folder = str | os.PathLike[str]
 
 
 def _find_specs(folder: Path, out: Path) -> dict[str, Path]:

@@ -13,9 +13,9 @@ from advisor.fitting.pipeline import take
 from advisor.plugin import Array, Arrays, Json, Metric
 from advisor.runs.model import OutcomeModel
 from advisor.runs.run import HeldOut
-from advisor.verdict.figures import bootstrap_scores
+from advisor.verdict.figures import Z_95, bootstrap_scores
 
-FEWEST_TO_COMPARE, _FEWEST_TO_JUDGE, _PROMOTION_P, _REGRESSION_Z, _Z = 20, 30, 0.025, 2.6, 1.96
+FEWEST_TO_COMPARE, _FEWEST_TO_JUDGE, _PROMOTION_P, _REGRESSION_Z = 20, 30, 0.025, 2.6
 
 
 def same_question(champion: OutcomeModel, dataset: Dataset) -> bool:
@@ -59,7 +59,7 @@ def _fell(metric: Metric, claimed: Json, seen: Json) -> bool:
     if None in (claimed["low"], seen["low"]):
         return False
     good, bad = ("high", "low") if metric.higher_is_better else ("low", "high")
-    error = math.hypot(claimed[bad] - claimed["value"], seen[good] - seen["value"]) / _Z
+    error = math.hypot(claimed[bad] - claimed["value"], seen[good] - seen["value"]) / Z_95
     return bool((claimed["value"] - seen["value"]) * (1 if metric.higher_is_better else -1) > _REGRESSION_Z * error)
 
 

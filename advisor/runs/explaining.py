@@ -84,6 +84,11 @@ class Subject:
         """The row's blocks, with what reducers extract from its files."""
         return take(self.outcome.extracted(self.read[0], self.choice), self._companions == self.position)
 
+    @property
+    def _part(self) -> int:
+        """Which of the separately modelled parts the row is in."""
+        return int(self._own[PART][0]) if PART in self._own else 0
+
     def _predict(self, outcome: OutcomeModel, table: Table, blocks: Arrays, task: Task, rows: Array) -> Array:
         """`rows` replace the columns of `table`, whose rows they go through again and again."""
         again, features = np.arange(len(rows)) % len(table), rows
@@ -125,7 +130,7 @@ class Subject:
             or not has_equation(outcome.recipe(numbers[0])[0], outcome.task.name)
         ):
             return None
-        (pipeline,), at = outcome.members(self.choice)[0], int(self._own[PART][0]) if PART in self._own else 0
+        (pipeline,), at = outcome.members(self.choice)[0], self._part
         stated = equation(pipeline, outcome.task, Encoder(part("encoder", outcome.arrays)), self.model.features)
         if len(scores := [each for each in stated["scores"] if each["part"] == at]) > 1:
             return None
@@ -144,7 +149,7 @@ class Subject:
     def _files(self) -> Files:
         blocks, outcome, at = self.read[0], self.outcome, int(np.argmax(self._companions == self.position))
         (pipelines, weights), encoded = outcome.members(self.choice), outcome.encoded(self._own, slice(None))
-        bags = [each.parts[int(encoded[PART][0]) if PART in encoded else 0][0] for each in pipelines]
+        bags = [each.parts[self._part][0] for each in pipelines]
         members = [
             (bag.estimator, each.inputs_of(bag, encoded), float(weight))
             for each, bag, weight in zip(pipelines, bags, weights, strict=True)

@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 from threadpoolctl import threadpool_limits
 
 from advisor.data.rules import fired_columns
-from advisor.data.table import TableSource
+from advisor.data.table import FILE_OPTIONS, TableSource
 from advisor.display.advice import outcomes_of, run_advice
 from advisor.display.pages import Result, framed, page
 from advisor.errors import InputError, suggestion
@@ -138,7 +138,7 @@ class Run:
         **options: Any,
     ) -> Result:
         """Why the model predicts what it does for this row, counted from 1. `options` go to the method."""
-        reading = {key: options.pop(key, None) for key in ("decimal", "sheet", "encoding")}
+        reading = {key: options.pop(key, None) for key in FILE_OPTIONS}
         options = {name: value for name, value in options.items() if value is not None}
         if counterfactual and method not in (None, COUNTERFACTUAL):
             raise InputError(f"Ask for a counterfactual or for the method '{method}', not for both at once.")
@@ -178,7 +178,7 @@ class Run:
         """The same run with its model fitted again by the installed libraries, on the data that it was trained on."""
         if data is None and "data" not in self.spec:
             raise InputError("This run was trained on a DataFrame. Give the same data again.")
-        reading = {key: self.spec.get(key) for key in ("decimal", "sheet", "encoding")}
+        reading = {key: self.spec.get(key) for key in FILE_OPTIONS}
         with self.loaded() as frozen, threadpool_limits(1):
             description, arrays = refit_model(
                 frozen, frozen.read(self.spec["data"] if data is None else data, **reading)

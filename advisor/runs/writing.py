@@ -13,6 +13,7 @@ import pandas as pd
 
 from advisor.errors import InputError
 
+Folder = str | os.PathLike[str]
 RESULT, _DRAFT = "result.json", "draft-"
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]*(e[+-]?\d+)?$|[+-]*$)")
 

@@ -186,6 +186,11 @@ class Spec(_Keys):
             raise ValueError("the lower end must come first")
         return band
 
+    @property
+    def design_column(self) -> str | None:
+        """The column of dates or sites that validation goes by."""
+        return (self.validation.time or self.validation.site) if self.validation else None
+
     def task_options(self) -> Json:
         """The keys that only some tasks accept, where they are set."""
         return self.model_dump(

@@ -9,7 +9,7 @@ from advisor.plugin import Array, Json, Metric, Task
 from advisor.verdict.resampling import resample
 
 Place = tuple[str, ...]
-_Z, _RESAMPLES = 1.96, 200
+Z_95, _RESAMPLES = 1.96, 200
 
 
 def all_scores(task: Task, y: Array, predictions: Array, decision: Json) -> dict[Place, float]:
@@ -20,8 +20,8 @@ def all_scores(task: Task, y: Array, predictions: Array, decision: Json) -> dict
 
 
 def wilson(share: float, trials: float) -> tuple[float, float]:
-    centre = (share + _Z**2 / (2 * trials)) / (1 + _Z**2 / trials)
-    half = _Z * math.sqrt(share * (1 - share) / trials + _Z**2 / (4 * trials**2)) / (1 + _Z**2 / trials)
+    centre = (share + Z_95**2 / (2 * trials)) / (1 + Z_95**2 / trials)
+    half = Z_95 * math.sqrt(share * (1 - share) / trials + Z_95**2 / (4 * trials**2)) / (1 + Z_95**2 / trials)
     return centre - half, centre + half
 
 

@@ -10,9 +10,10 @@ from advisor.fitting.saving import from_array
 from advisor.fitting.scheduler import JobSet, Scheduler
 from advisor.plugin import Json
 from advisor.screening.screen import Screen
+from advisor.verdict.figures import Z_95
 from advisor.verdict.verdict import Verdict
 
-_Z, TOP = 1.96, 5
+TOP = 5
 
 
 def ranking_record(screen: Screen, verdict: Verdict, scheduler: Scheduler, budget: Budget) -> Json:
@@ -35,8 +36,8 @@ def ranking_record(screen: Screen, verdict: Verdict, scheduler: Scheduler, budge
             "feature": names[at],
             "rank": rank,
             "value": float(means[at]),
-            "low": float(means[at] - _Z * sds[at]),
-            "high": float(means[at] + _Z * sds[at]),
+            "low": float(means[at] - Z_95 * sds[at]),
+            "high": float(means[at] + Z_95 * sds[at]),
             "per": "step" if found["step"][at] else "SD",
             "of": outputs[found["output"][at]],
             "rank_low": int(ends[0, at]),

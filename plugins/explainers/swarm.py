@@ -9,6 +9,7 @@ from pymoo.core.termination import NoTermination
 
 from advisor.plugin import Array
 
+from ..evolution import until_stalled
 from .moves import Moves
 
 _SCOUTS, _PATIENCE, _LINE, _TIDYING = 600, 15, 24, 6
@@ -76,12 +77,7 @@ def nearest_by_swarm(
     swarm.setup(
         Problem(len(own), xl=moves.low - span - 1, xu=moves.high + span + 1), seed=seed, termination=NoTermination()
     )
-    history: list[float] = []
-    while len(history) < iterations and (len(history) <= _PATIENCE or history[-1] < history[-1 - _PATIENCE] * 0.999):
-        flock = swarm.ask()
-        flock.set("F", search.losses(flock.get("X"))[:, None])
-        swarm.tell(infills=flock)
-        history.append(float(swarm.opt[0].F[0]))
+    until_stalled(swarm, search.losses, iterations, _PATIENCE, 0.999)
     search.losses(own + np.outer(np.geomspace(1, 1.5, 2 * _LINE), swarm.opt[0].X - own))
     search.tidy()
     return search.best

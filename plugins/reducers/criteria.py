@@ -31,8 +31,9 @@ class EnsembleQuality:
     """QCFE: the mean correlation of a subset with the outcome, less `alpha` times the mean among its members."""
 
     def __init__(self, X: Array, targets: Array, alpha: float) -> None:
-        self._columns, self._alpha = np.ascontiguousarray(standardised(X).T) / np.sqrt(len(X)), alpha
-        self.relevance = np.sqrt(variances(standardised(X), targets)[1])
+        scaled = standardised(X)
+        self._columns, self._alpha = np.ascontiguousarray(scaled.T) / np.sqrt(len(X)), alpha
+        self.relevance = np.sqrt(variances(scaled, targets)[1])
 
     def __call__(self, subsets: Array) -> Array:
         size, members = subsets.shape[1], self._columns[subsets]
