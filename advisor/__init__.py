@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from advisor.api import check, init, load, plugins, refit, run, screen
     from advisor.authoring.api import check_plugin, new_plugin, trust_plugin
-    from advisor.errors import AdvisorError, DataError, InputError, SpecError
+    from advisor.errors import AdvisorError, AdvisorWarning, DataError, InputError, SpecError
     from advisor.estimators import AdvisorClassifier, AdvisorRegressor, AdvisorSurvival
     from advisor.foreign import explain
-    from advisor.nightly.api import promote, rollback, triage
+    from advisor.nightly.api import acknowledge, promote, rollback, triage
     from advisor.runs.run import Run
 
 __all__ = [
@@ -18,10 +18,12 @@ __all__ = [
     "AdvisorError",
     "AdvisorRegressor",
     "AdvisorSurvival",
+    "AdvisorWarning",
     "DataError",
     "InputError",
     "Run",
     "SpecError",
+    "acknowledge",
     "check",
     "check_plugin",
     "explain",
@@ -38,10 +40,10 @@ __all__ = [
     "trust_plugin",
 ]
 _HOMES = {
-    "errors": r".*Error",
+    "errors": r".*(Error|Warning)",
     "estimators": r"Advisor.*",
     "authoring.api": r".*_plugin",
-    "nightly.api": r"triage|promote|rollback",
+    "nightly.api": r"triage|promote|rollback|acknowledge",
     "foreign": r"explain",
     "api": r".*",
 }

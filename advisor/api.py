@@ -10,12 +10,14 @@ from advisor.data.study import load_study
 from advisor.data.table import FILE_OPTIONS, TableSource
 from advisor.display.pages import Result
 from advisor.display.template import spec_template
+from advisor.errors import warn
 from advisor.plugin import API_VERSION, Json
 from advisor.registry import installed
+from advisor.runs.folder import check_destination
 from advisor.runs.launching import setting_of, store_beside, workers_for
 from advisor.runs.run import Run, combined
 from advisor.runs.training import Training, prepare
-from advisor.runs.writing import Folder, check_destination, replace_files
+from advisor.runs.writing import Folder, replace_files
 from advisor.screening.record import candidate_records, screen_record
 from advisor.screening.screen import Screen, screen_dataset, screen_plan
 from advisor.search.search import Progress
@@ -113,18 +115,21 @@ def run(
         check_destination(folder, overwrite)
     with setting_of(loaded, training=True) as chosen, workers_for(jobs, scheduler) as workers:
         study = load_study(loaded, frame)
+        early = [*study.roles.warnings, *(note for each in study.datasets for note in each.warnings)]
+        warn(dict.fromkeys(early))
         with store_beside(folder) as store:
             finished = Training(loaded, study, chosen, workers, store, progress).run(
                 started + (loaded.budget or math.inf)
             )
             if folder:
                 finished.save(folder, overwrite)
+    warn(note for note in finished.result["warnings"] if note not in early)
     return finished
 
 
 def refit(folder: Folder, data: TableSource = None) -> Run:
     """Fit a stored run's model again with the installed libraries, in place. The result stays as it is."""
-    again = Run.open(folder).refit(data)
+    again = Run.open(folder, with_arrays=False).refit(data)
     replace_files({Path(folder, name): content for name, content in again.model_files().items()})
     return again
 

@@ -11,13 +11,16 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from advisor import api
 from advisor.data.limits import FEWEST_ROWS
-from advisor.plugin import Array, Json
+from advisor.plugin import Array, Cells, Json, label_key
 
 _TARGET, _TIME, _EVENT, _GROUP = "(target)", "(time)", "(event)", "(group)"
 
 
 class _Advisor(BaseEstimator):  # type: ignore[misc]
-    """After `fit`, `run_` is the whole run and `estimate_` its corrected score. `spec` takes any further spec keys."""
+    """After `fit`, `run_` is the whole run and `estimate_` its corrected score. `spec` takes any further spec keys.
+
+    Prediction refuses a column that cannot be the training one, as after a change of unit, unless `allow_shift`.
+    """
 
     _task: str
 
@@ -30,9 +33,10 @@ class _Advisor(BaseEstimator):  # type: ignore[misc]
         spec: Json | None = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
+        allow_shift: bool = False,
     ) -> None:
         self.models, self.metric, self.effort, self.budget, self.spec = models, metric, effort, budget, spec
-        self.n_jobs, self.random_state = n_jobs, random_state
+        self.n_jobs, self.random_state, self.allow_shift = n_jobs, random_state, allow_shift
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -53,7 +57,7 @@ class _Advisor(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         return y
 
-    def _fit(self, frame: pd.DataFrame, outcome: dict[str, Array], groups: Any, **keys: Any) -> Self:
+    def _fit(self, frame: pd.DataFrame, outcome: dict[str, Array], groups: Any, overrides: Json, **keys: Any) -> Self:
         check_consistent_length(frame, groups, *outcome.values())
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
@@ -69,14 +73,15 @@ class _Advisor(BaseEstimator):  # type: ignore[misc]
             keys["features"] = keys["trusted"] = list(frame)  # an array has no names for a user to check
         if groups is not None:
             outcome, keys["group"] = outcome | {_GROUP: np.asarray(groups)}, _GROUP
+        keys = keys | (self.spec or {}) | overrides
         jobs = None if self.n_jobs is not None and self.n_jobs < 0 else self.n_jobs or 1
-        self.run_ = api.run(keys | (self.spec or {}), frame.assign(**outcome), jobs=jobs, budget=self.budget)
+        self.run_ = api.run(keys, frame.assign(**outcome), jobs=jobs, budget=self.budget)
         self.estimate_ = self.run_.estimate
         return self
 
     def _predictions(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self, "run_")
-        return self.run_.predict(self._frame(X, fitting=False))
+        return self.run_.predict(self._frame(X, fitting=False), allow_shift=self.allow_shift)
 
 
 class AdvisorClassifier(ClassifierMixin, _Advisor):  # type: ignore[misc]
@@ -89,15 +94,22 @@ class AdvisorClassifier(ClassifierMixin, _Advisor):  # type: ignore[misc]
         y = column_or_1d(check_array(self._require(y), ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        two_classes = {"positive": 1, "threshold": 0.5} if len(self.classes_) == 2 else {}
-        return self._fit(frame, {_TARGET: codes}, groups, target=_TARGET, **two_classes)
+        names, given, overrides = np.array([str(each).strip() for each in self.classes_], object), self.spec or {}, {}
+        keys = Cells(_TARGET, names, np.arange(len(names))).keys()
+        if len(set(keys) - {"", "na"}) < len(keys):  # a table would merge these labels, or take one for a gap
+            names = np.array([f"class {number}" for number in range(len(names))], object)
+            named = [str(each) == str(given.get("positive")) for each in self.classes_]
+            overrides = {"positive": names[named][0]} if any(named) else {}
+        self._names = names.tolist()
+        likeliest = {"positive": names[1], "threshold": 0.5} if len(names) == 2 and "threshold" not in given else {}
+        return self._fit(frame, {_TARGET: names[codes]}, groups, overrides, target=_TARGET, **likeliest)
 
     def predict(self, X: Any) -> Array:
-        codes = self._predictions(X)["prediction"].to_numpy().astype(int)
-        return self.classes_[codes]
+        called = self._predictions(X)["prediction"].astype(str).map(label_key)
+        return self.classes_[pd.Index(map(label_key, self._names)).get_indexer(called)]
 
     def predict_proba(self, X: Any) -> Array:
-        return self._predictions(X)[[f"p_{code}" for code in range(len(self.classes_))]].to_numpy(copy=True)
+        return self._predictions(X)[[f"p_{name}" for name in self._names]].to_numpy(copy=True)
 
 
 class AdvisorRegressor(RegressorMixin, _Advisor):  # type: ignore[misc]
@@ -106,7 +118,7 @@ class AdvisorRegressor(RegressorMixin, _Advisor):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         frame = self._frame(X, fitting=True)
         y = column_or_1d(check_array(self._require(y), ensure_2d=False, input_name="y"), warn=True)
-        return self._fit(frame, {_TARGET: y}, groups, target=_TARGET)
+        return self._fit(frame, {_TARGET: y}, groups, {}, target=_TARGET)
 
     def predict(self, X: Any) -> Array:
         return self._predictions(X)["prediction"].to_numpy(copy=True)
@@ -131,7 +143,9 @@ class AdvisorSurvival(_Advisor):
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        self._fit(self._frame(X, fitting=True), self._outcome(y), groups, time=_TIME, event=_EVENT)
+        frame, outcome = self._frame(X, fitting=True), self._outcome(y)
+        plain = outcome[_EVENT].dtype == bool and outcome[_EVENT].any() and "events" not in (self.spec or {})
+        self._fit(frame, outcome, groups, {}, time=_TIME, event=_EVENT, positive=True if plain else None)
         self.horizons_ = np.array([float(horizon) for horizon in self.run_.result["horizons"]])
         return self
 
@@ -140,8 +154,14 @@ class AdvisorSurvival(_Advisor):
         return self._predictions(X)["risk"].to_numpy(copy=True)
 
     def predict_survival(self, X: Any) -> Array:
-        """The chance of no event by each of `horizons_`."""
-        return self._predictions(X).filter(regex="^survival_").to_numpy(copy=True)
+        """The chance of not having had the event by each of `horizons_`; a competing event may have come instead."""
+        predicted, names = self._predictions(X), self.run_.result["horizons"]
+        return np.column_stack(
+            [
+                predicted[f"survival_{at}"] if f"survival_{at}" in predicted else 1 - predicted[f"risk_{at}"]
+                for at in names
+            ]
+        )
 
     def score(self, X: Any, y: Any) -> float:
         """The run's metric, by default Harrell's C; negated if lower is better."""

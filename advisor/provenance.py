@@ -5,7 +5,9 @@ import re
 import sys
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import PackageNotFoundError, requires, version
+from importlib import import_module
+from importlib.metadata import PackageNotFoundError, packages_distributions, requires, version
+from importlib.util import find_spec
 from pathlib import Path
 
 from advisor.registry import DISTRIBUTION, Entry
@@ -19,6 +21,43 @@ def _version(distribution: str) -> str | None:
     with suppress(PackageNotFoundError):
         return version(distribution)
     return None
+
+
+@cache
+def distribution_of(module: str) -> str:
+    """The name under which pip knows the package that provides a module."""
+    top = module.partition(".")[0]
+    return top if _version(top) else next(iter(packages_distributions().get(top, ())), top)
+
+
+def required_versions(entry: Entry) -> dict[str, str | None]:
+    """The version of each library that a component says it `requires`."""
+    return _versions_of(tuple(getattr(entry.component, "requires", ())))
+
+
+@cache
+def _versions_of(modules: tuple[str, ...]) -> dict[str, str | None]:
+    return {
+        name: _version(name) or getattr(import_module(module), "__version__", None)
+        for module in filter(is_installed, modules)
+        for name in [distribution_of(module)]
+    }
+
+
+def is_installed(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except (ImportError, ValueError):
+        return False
+
+
+def extra_with(modules: list[str]) -> str | None:
+    """The advisor's own extra that installs all of these, if one does."""
+    extras: dict[str, set[str]] = {}
+    for each in requires(DISTRIBUTION) or ():
+        if (extra := re.search(r"extra == .([\w-]+)", each)) and not _DEVELOPMENT_EXTRAS.search(each):
+            extras.setdefault(extra[1], set()).add(re.split(r"[^\w.-]", each)[0])
+    return next((name for name, own in extras.items() if set(modules) <= own), None)
 
 
 def library_versions() -> dict[str, str | None]:
@@ -48,4 +87,4 @@ def code_digest(entry: Entry) -> str:
     libraries = [_requirements(name) for name in (DISTRIBUTION, entry.package) if _version(name)]
     # A file that a spec names has its digest for a version.
     sources = [source_digest(name) for name in (__name__, entry.module) if not entry.local or name == __name__]
-    return hashlib.sha256(repr([entry.origin, sources, libraries]).encode()).hexdigest()
+    return hashlib.sha256(repr([entry.origin, sources, libraries, required_versions(entry)]).encode()).hexdigest()

@@ -12,6 +12,7 @@ from benchmarks import (
     explanations,
     features,
     files,
+    guards,
     hard_cases,
     nights,
     peers,
@@ -276,6 +277,10 @@ def traps(setting: Setting) -> str:
     return hard_cases.traps(setting.draws(1) + tables.draws(tables.CALIBRATION, 1, setting.work))
 
 
+def false_alarms(setting: Setting) -> str:
+    return guards.false_alarms(setting.work)
+
+
 def competing(setting: Setting) -> str:
     return hard_cases.competing_events()
 
@@ -311,5 +316,6 @@ CLAIMS = (
     cluster,
     every_command,
     traps,
+    false_alarms,
     competing,
 )

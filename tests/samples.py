@@ -34,6 +34,15 @@ def cohort(task, rows, seed=0, signal=1.5):
     return frame.assign(y=noisy.round(4) if task == "regression" else np.where(noisy > 1, "ill", "well"))
 
 
+def ward(rows=200, seed=0, shift=0.0):
+    """Age and creatinine, and an outcome that rises with both; `shift` is added to its log odds."""
+    random = np.random.default_rng(seed)
+    age, creat = random.normal(65, 10, rows), random.lognormal(0, 0.3, rows)
+    odds = np.exp(-0.8 + shift + (age - 65) / 10 + np.log(creat) / 0.3)
+    y = random.random(rows) < odds / (1 + odds)
+    return pd.DataFrame({"age": age.round(1), "creat": creat.round(2), "y": y.astype(int)})
+
+
 def noise(rows, features, seed, positives=None):
     random = np.random.default_rng(seed)
     frame = pd.DataFrame(random.normal(size=(rows, features))).add_prefix("x")

@@ -53,7 +53,7 @@ def test_predicted_risk_is_the_cumulative_incidence(tmp_path, models):
     advisor.run(quick("survival", events=EVENTS, horizons=[20], models=models), data, out=tmp_path / "run")
     run, y = advisor.load(tmp_path / "run"), outcome_of(data)
     predicted = run.predict(data)
-    assert list(predicted) == ["risk", "risk_20"]
+    assert list(predicted) == ["risk", "risk_20", "warning"]
     assert predicted["risk_20"].mean() == pytest.approx(incidence(y).at(20), abs=0.025)
     assert 1 - kaplan_meier(y).at(20) > incidence(y).at(20) + 0.1
     assert run.result["horizons"]["20"]["observed_risk"]["value"] == pytest.approx(incidence(y).at(20), abs=0.02)

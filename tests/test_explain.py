@@ -118,7 +118,7 @@ def test_contributions_add_up_and_repeat(trained, task):
     assert json.dumps(run.explain(data[2:3]) | {"row": 3}) == json.dumps(first)
     assert first["base_value"] + sum(first["contributions"].values()) == pytest.approx(first["value"])
     assert next(iter(first["contributions"])) == "age"
-    assert first["prediction"] == pytest.approx(run.predict(data).drop(columns="record").iloc[2].to_dict())
+    assert first["prediction"] == pytest.approx(run.predict(data).drop(columns=["record", "warning"]).iloc[2].to_dict())
 
 
 def test_a_linear_models_contributions_are_its_slopes_times_the_distance_from_the_mean(trained):

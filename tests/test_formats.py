@@ -78,7 +78,9 @@ def test_labels_apply_to_a_new_file_as_they_did_in_training(tmp_path):
         pyreadstat.write_sav(rows, tmp_path / f"{name}.sav", variable_value_labels=labels)
     run = advisor.run(SPEC, tmp_path / "all.sav")
     with pytest.warns(UserWarning, match="'stage' has '7"):
-        assert run.predict(tmp_path / "new.sav")[:1].equals(run.predict(tmp_path / "all.sav")[:1])
+        pd.testing.assert_frame_equal(
+            run.predict(tmp_path / "new.sav")[:1], run.predict(tmp_path / "all.sav")[:1], rtol=1e-12
+        )
 
 
 def test_a_leading_zero_far_down_the_file_makes_a_code(tmp_path):

@@ -175,15 +175,14 @@ def test_cox_fits_a_fold_in_which_a_feature_is_constant():
 
 def test_a_failure_in_one_fold_fails_the_candidate(register):
     def needs_variation(estimator, X, y):
-        if not X[:, -1].any():
-            raise ZeroDivisionError("a constant column")
+        if min(len(np.unique(column)) for column in X.T) < 3:
+            raise ZeroDivisionError("a column of two values")
 
     register(families=[family("fragile", needs_variation)])
-    run = advisor.run(
-        quick(models=["logistic", "fragile"]), noise(40, 2, 0).assign(rare=np.arange(40) == 7)[["x0", "rare", "y"]]
-    )
+    data = noise(40, 2, 0).assign(grade=np.where(np.arange(40) == 7, 1, np.arange(40) % 2 * 2))
+    run = advisor.run(quick(models=["logistic", "fragile"]), data[["x0", "grade", "y"]])
     (failed,) = with_status(run, "failed")
-    assert failed["reason"] == f"fold {run.out_of_fold['fold'][7]}: ZeroDivisionError: a constant column"
+    assert failed["reason"] == f"fold {run.out_of_fold['fold'][7]}: ZeroDivisionError: a column of two values"
     assert "loss" not in failed
 
 
@@ -197,7 +196,7 @@ def test_an_unseen_category_is_treated_as_missing(trained):
     with pytest.warns(UserWarning, match="'stage' has 'IV', never seen"):
         unseen = trained("classification").predict(new.assign(stage="IV"))
     with pytest.warns(UserWarning, match="missing"):
-        assert unseen.equals(trained("classification").predict(new.assign(stage=None)))
+        assert unseen["p_ill"].equals(trained("classification").predict(new.assign(stage=None))["p_ill"])
 
 
 def test_a_value_first_missing_at_prediction(trained):

@@ -1,5 +1,6 @@
 """Third-party plugins: found by entry point, isolated when broken, and given the same API as the built-ins."""
 
+import importlib.metadata
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -124,3 +125,13 @@ def test_files_reach_a_family_through_a_reader_and_a_reducer(register, tmp_path)
     (tmp_path / "6.npy").unlink()
     with pytest.raises(advisor.DataError, match=r"Column 'path', row 7: cannot read '6\.npy'"):
         advisor.check(spec)
+
+
+def test_a_library_that_a_plugin_requires_is_recorded_or_named(register):
+    """Known fault 55."""
+    register(families=[family("present", requires=["openpyxl"]), family("absent", requires=["no_such_booster"])])
+    run = advisor.run(quick(models=["present"]), noise(40, 2, 0))
+    assert run.result["versions"]["openpyxl"] == importlib.metadata.version("openpyxl")
+    with pytest.raises(advisor.InputError, match="no_such_booster") as refused:
+        advisor.run(quick(models=["absent"]), noise(40, 2, 0))
+    assert "networks" not in str(refused.value)

@@ -92,10 +92,15 @@ def test_the_report_has_its_parts_in_order_and_no_patient(trained, task, picture
 
 
 def test_a_wide_tables_report_stays_small_and_rare_levels_are_pooled():
-    data = noise(50, 6000, 0).assign(town=["Oslo"] * 48 + ["Tiny hamlet"] * 2)
+    data = noise(50, 6000, 0).assign(town=["Oslo"] * 40 + ["Bergen"] * 8 + ["Tiny hamlet"] * 2)
     run = advisor.run(quick(reducers=[]), data)
     assert len(run.report.encode()) < 2_000_000
-    assert run.result["cohort"]["columns"][-1] == {"name": "town", "missing": 0, "levels": {"Oslo": 48}, "rare": 2}
+    assert run.result["cohort"]["columns"][-1] == {
+        "name": "town",
+        "missing": 0,
+        "levels": {"Oslo": 40, "Bergen": 8},
+        "rare": 2,
+    }
 
 
 @pytest.fixture(scope="module")

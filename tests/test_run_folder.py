@@ -64,6 +64,7 @@ def test_a_stored_run_of_format_1_predicts_as_it_did(task):
     assert run.result == json.loads((folder / "result.json").read_text())
     assert run.report == (folder / "report.html").read_text()
     predicted = run.predict(folder.with_suffix(".csv"))
+    assert not predicted.pop("warning").any()
     pd.testing.assert_frame_equal(predicted, expected[list(predicted)], check_dtype=False, rtol=1e-5)
     assert run.explain(folder.with_suffix(".csv"), 1)["summary"]
 

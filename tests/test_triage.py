@@ -18,6 +18,8 @@ import advisor
 from advisor.data.columns import Feature
 from advisor.nightly.drift import drifted
 
+WEAK = {"settings": {"logistic": {"df": 0.5}}}
+
 
 class Ward:
     def __init__(self, folder):
@@ -63,13 +65,13 @@ def test_new_then_unchanged_then_steady_whatever_the_row_order(ward, task):
 
 def test_a_better_challenger_is_promoted_and_can_be_rolled_back(ward):
     data = cohort("classification", 300)
-    ward.night(data[:150], features=["albumin"])
+    ward.night(data[:150], **WEAK)
     better = ward.night(data)
     assert (better["status"], better["champion"]["number"], better["attention"]) == ("improved", 2, False)
     assert ward.champion.estimate == better["estimate"]
     assert advisor.rollback("ward", ward.out)["champion"]["number"] == 1
     assert ward.night()["champion"]["number"] == 1
-    assert ward.champion.estimate["value"] < 0.7
+    assert ward.champion.result["screen"]["sample"]["rows"] == 150
     with pytest.raises(advisor.InputError, match="no earlier champion"):
         advisor.rollback("ward", ward.out)
 

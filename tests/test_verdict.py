@@ -99,7 +99,7 @@ def test_horizons_add_risks_and_leave_the_model_alone():
     data = cohort("survival", 150)
     asked, plain = advisor.run(quick("survival", horizons=[30, 90]), data), advisor.run(quick("survival"), data)
     predicted = asked.predict(data)
-    assert list(predicted) == ["record", "risk", "survival_30", "survival_90", "risk_30", "risk_90"]
+    assert list(predicted) == ["record", "risk", "survival_30", "survival_90", "risk_30", "risk_90", "warning"]
     assert (predicted["risk_30"] < predicted["risk_90"]).all()
     assert predicted["risk"].to_numpy() == approx(plain.predict(data)["risk"].to_numpy())
     for result in (asked.result, asked.validate(cohort("survival", 300, seed=1))):
@@ -123,7 +123,7 @@ def test_several_outcomes_get_one_model_each():
         ("y", True),
         ("z", False),
     ]
-    assert list(run.predict(data)) == [
+    assert list(run.predict(data))[:-1] == [
         "record",
         "y_prediction",
         "y_p_ill",

@@ -42,7 +42,7 @@ def new_plugin(name: str, folder: str | os.PathLike[str] = ".") -> Json:
             ("pyproject.toml", "pyproject"),
         )
     }
-    with new_folder(place, overwrite=False) as draft:
+    with new_folder(place) as draft:
         write_files(draft, written)
     return {"name": name, "folder": str(place), "files": sorted(written)}
 

@@ -1,7 +1,9 @@
 """The command line. It imports the rest only once a command runs, so that `--help` is instant."""
 
 import gc
+import io
 import os
+import sys
 from typing import Any
 
 import typer
@@ -14,7 +16,7 @@ app = typer.Typer(help=advisor.__doc__, add_completion=False, **_PLAIN)
 for command in (
     *(studies.init, studies.check, studies.screen, studies.run),
     *(models.predict, models.validate, models.explain, models.refit),
-    *(teams.triage, teams.promote, teams.rollback),
+    *(teams.triage, teams.promote, teams.rollback, teams.acknowledge),
 ):
     app.command()(command)
 
@@ -31,6 +33,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage, and the default threshold would scan them again and again.
     gc.set_threshold(100_000)
+    # Redirected output would otherwise get the system's code page, which lacks ε and many names.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         app(prog_name="advisor")
     finally:

@@ -9,6 +9,7 @@ import typer
 
 import advisor
 from advisor.cli.shared import (
+    AllowShift,
     AsJson,
     DataFile,
     Decimal,
@@ -31,6 +32,7 @@ def predict(
     out: Annotated[Path | None, typer.Option(help="The CSV file to write. By default, standard output.")] = None,
     model: Which = "recommended",
     support: Annotated[str | None, typer.Option(help="Labelled rows of the same people, to adapt to.")] = None,
+    allow_shift: AllowShift = False,
     decimal: Decimal = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
@@ -44,7 +46,9 @@ def predict(
         masks = out and out.with_name(f"{out.stem}_files")
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            frame = advisor.load(folder).predict(data, model, decimal, support, masks, sheet=sheet, encoding=encoding)
+            frame = advisor.load(folder).predict(
+                data, model, decimal, support, masks, allow_shift, sheet=sheet, encoding=encoding
+            )
         result = {"rows": len(frame), "columns": list(frame), "warnings": [str(each.message) for each in caught]}
         if out:
             write_text(out, as_csv(frame))
@@ -60,6 +64,7 @@ def validate(
     data: DataFile,
     model: Which = "recommended",
     out: Page = None,
+    allow_shift: AllowShift = False,
     decimal: Decimal = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
@@ -70,7 +75,7 @@ def validate(
 
     with reporting(as_json) as show:
         check_page(out, folder)
-        result = advisor.load(folder).validate(data, model, decimal, sheet=sheet, encoding=encoding)
+        result = advisor.load(folder).validate(data, model, decimal, allow_shift, sheet=sheet, encoding=encoding)
         show(result, validation_advice(result) + write_page(out, result))
 
 

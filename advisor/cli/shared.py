@@ -4,6 +4,7 @@ import json
 import sqlite3
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from enum import IntEnum
@@ -12,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from advisor.errors import AdvisorError, InputError
+from advisor.errors import AdvisorError, AdvisorWarning, InputError
 
 STARTED = time.monotonic()
 
@@ -32,6 +33,9 @@ Which = Annotated[str, typer.Option("--model", help="recommended, simplest or li
 Decimal = Annotated[str | None, typer.Option(help="The file's decimal mark, if it is ambiguous.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook that has several.")]
 Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is an unusual one.")]
+AllowShift = Annotated[
+    bool, typer.Option("--allow-shift", help="Go on although a column cannot be the one that the run was trained on.")
+]
 Jobs = Annotated[int | None, typer.Option(help="Worker processes. By default one a core, up to 8.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")]
 Page = Annotated[Path | None, typer.Option("--out", help="Also write an HTML page here.")]
@@ -75,15 +79,21 @@ def write_page(out: Path | None, result: Any) -> str:
 @contextmanager
 def reporting(as_json: bool) -> Iterator[Callable[[dict[str, Any], str], None]]:
     """Gives `show(result, text)`. Anything else that is printed goes to standard error."""
-    stdout = sys.stdout
+    stdout, told = sys.stdout, set[str]()
+
+    def tell(warning: object, *_: object) -> None:
+        if str(warning) not in told:
+            told.add(str(warning))
+            print(f"warning: {warning}", file=sys.stderr)
 
     def show(result: dict[str, Any], text: str) -> None:
         for warning in result.get("warnings", ()):
-            print(f"warning: {warning}", file=sys.stderr)
+            tell(warning)
         print(json.dumps(result, allow_nan=False) if as_json else text, file=stdout)
 
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), warnings.catch_warnings(action="always", category=AdvisorWarning):
+            warnings.showwarning = tell  # type: ignore[assignment]
             yield show
     except BrokenPipeError:
         raise

@@ -89,6 +89,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Screen, search, recommend a model and estimate how good it is."""
+    from advisor.display.advice import run_advice
+
     folder = out or Path("runs", spec.stem)
     with reporting(as_json) as show:
         with progress_bar() as progress:
@@ -104,6 +106,7 @@ def run(
             )
         show(
             done.result,
-            f"{done!r}\n\nThe report is {folder / 'report.html'}.\nNext: advisor predict {folder} NEW.csv --out "
+            f"{run_advice(done.result)}\n\nThe report is {folder / 'report.html'}.\n"
+            f"Next: advisor predict {folder} NEW.csv --out "
             "predictions.csv",
         )

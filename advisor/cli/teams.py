@@ -60,6 +60,14 @@ def rollback(name: SpecName, out: TriageFolder, as_json: AsJson = False) -> None
         show(result, _champion_text(result))
 
 
+def acknowledge(name: SpecName, out: TriageFolder, as_json: AsJson = False) -> None:
+    """Clear a spec's standing attention. The same cause does not raise it again."""
+    with reporting(as_json) as show:
+        result = advisor.acknowledge(name, out)
+        reasons = " ".join(result["acknowledged"])
+        show(result, f"Acknowledged: {reasons}" if reasons else f"Nothing about {name} needs attention.")
+
+
 def list_plugins(as_json: AsJson = False) -> None:
     """List every task, family, reducer, reader, explainer and example."""
     from advisor.display.listings import plugins_text

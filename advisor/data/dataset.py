@@ -33,6 +33,8 @@ class Dataset:
     has_outcome: bool = True
     design: Cells | None = None
     """Each row's date or site, if validation goes by one."""
+    began: Cells | None = None
+    """The date from which each row's follow-up counts, if the outcome is given as two dates."""
 
     def describe(self) -> Json:
         return {
@@ -62,9 +64,13 @@ class Dataset:
     def counts(self) -> Json:
         return {**self.task.counts(self.y), "rows": len(self.y), "patients": int(self.groups.max()) + 1}
 
+    @cached_property
+    def encoder(self) -> Encoder:
+        """Of all rows: for the final fit, and for the screen, which looks at no outcome."""
+        return Encoder.fit(self.blocks["table"], self.features, self.groups)
+
     def profile(self, group_correlation: float) -> Profile:
-        raw = self.blocks["table"]
-        encoded = Encoder.fit(raw, self.features).transform(raw)
+        encoded = self.encoder.transform(self.blocks["table"])
         gram = encoded.T @ encoded if encoded.shape[1] <= len(encoded) else encoded @ encoded.T
         spectrum = np.linalg.eigvalsh(gram)[::-1]
         spectrum = spectrum[spectrum > 1e-11 * spectrum.max(initial=1.0)]

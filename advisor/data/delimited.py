@@ -90,7 +90,10 @@ def _layout(text: str, separators: str) -> tuple[str, int, list[list[str]]]:
     lines = list(islice(io.StringIO(text, newline=None), _SAMPLE_LINES))
     check_size("The table", 0, max((line.count(each) for line in lines for each in separators), default=0) // 2)
     layouts = []
-    for separator in separators:
+    # A wide table's line is too long to be one field, which is all that a separator it lacks can make of it.
+    longest = max(lines, key=len, default="")
+    plausible = [each for each in separators if max(map(len, longest.split(each))) < csv.field_size_limit()]
+    for separator in plausible or separators:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
         widths = Counter(len(row) for row in rows if "".join(row).strip())
         if not widths:

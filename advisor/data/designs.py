@@ -5,6 +5,7 @@ import pandas as pd
 
 from advisor.data.columns import holds_numbers
 from advisor.data.dataset import Dataset
+from advisor.data.elapsed import elapsed_at, in_days
 from advisor.data.folds import Folds, essential_rows, strata_by_patient
 from advisor.errors import DataError
 from advisor.plugin import Array, Cells
@@ -17,17 +18,21 @@ def designed_folds(dataset: Dataset, validation: Validation, wanted: int | None,
     if dataset.design is None:
         folds = _split(dataset, np.array(validation.split), seed)
     elif validation.time:
-        folds = _by_time(dataset.design, dataset.groups, wanted or TIME_FOLDS)
+        folds = _by_time(dataset, dataset.design, wanted or TIME_FOLDS, validation.unit)
     else:
         folds = _by_site(dataset.design, dataset.groups)
-    scored, tested = folds.assignment[0] >= 0, folds.tested
-    parts = {f"the training rows of fold {split + 1}": (folds.training(split), 1) for split in range(folds.count)}
+    task, scored, tested = dataset.task, folds.assignment[0] >= 0, folds.tested
+    parts = {
+        f"the training rows of fold {split + 1}": (folds.training(split), folds.outcome_for(split, task, dataset.y), 1)
+        for split in range(folds.count)
+    }
     if tested is None:
-        parts["the held-out rows"] = scored, 2
+        parts["the held-out rows"] = scored, dataset.y, 2
     else:
-        parts |= {"the validation rows": (scored & ~tested, 1), "the test rows": (tested, 2)}
-    for kind, rows in ({"a row": dataset.groups >= 0} | essential_rows(dataset)).items():
-        for name, (part, fewest) in parts.items():
+        parts |= {"the validation rows": (scored & ~tested, dataset.y, 1), "the test rows": (tested, dataset.y, 2)}
+    for kind in ["a row", *essential_rows(dataset)]:
+        for name, (part, y, fewest) in parts.items():
+            rows = ({"a row": part} | essential_rows(dataset, y)).get(kind, False)
             if (found := len(np.unique(dataset.groups[rows & part]))) < fewest:
                 raise DataError(
                     f"Validation by {folds.design} is not possible: {name} have {found} patients with {kind}."
@@ -44,16 +49,18 @@ def _split(dataset: Dataset, shares: Array, seed: int) -> Folds:
     return Folds(np.where(part, 0, -1)[None], 1, [], "split", part == 2)
 
 
-def _by_time(cells: Cells, groups: Array, count: int) -> Folds:
+def _by_time(dataset: Dataset, cells: Cells, count: int, unit: str | None) -> Folds:
     """The later half of the patients in blocks, each predicted from all before it. A patient's first row dates them."""
     cells.refuse(cells.blank(), "does not say when; validation by time needs that for every row")
-    times = cells.numbers() if holds_numbers(cells) else cells.dates().astype(float)
+    groups, times = dataset.groups, cells.numbers() if holds_numbers(cells) else in_days(cells.dates())
     first = pd.Series(times).groupby(groups).min().to_numpy()
     starts = np.unique(np.quantile(first, np.linspace(_FIRST_SHARE, 1, count + 1)[:-1], method="higher"))
     starts = starts[starts > first.min()] if starts[-1] > first.min() else np.unique(first)[1:2]
     if not len(starts):
         raise DataError(f"Column '{cells.name}' has one time only, so it cannot order the patients.")
-    return Folds((np.searchsorted(starts, first, "right") - 1)[groups][None], len(starts), [], "time")
+    elapsed, warnings = elapsed_at(starts, times, dataset, cells, unit)
+    assignment = (np.searchsorted(starts, first, "right") - 1)[groups][None]
+    return Folds(assignment, len(starts), warnings, "time", elapsed=elapsed)
 
 
 def _by_site(cells: Cells, groups: Array) -> Folds:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from advisor.data.columns import Feature
-from advisor.plugin import Array, Arrays, Json
+from advisor.plugin import Array, Arrays, Json, shared_values
 
 MOST_LEVELS = 64
 _REACH, _ROWS_TO_ORDER = 3, 500
@@ -20,16 +20,20 @@ class Encoder:
     state: Arrays
 
     @classmethod
-    def fit(cls, raw: Array, features: Sequence[Feature]) -> "Encoder":
+    def fit(cls, raw: Array, features: Sequence[Feature], patients: Array | None = None) -> "Encoder":
+        """Learn from training rows. With their `patients`, no fill or limit is one patient's own."""
         order = _order_by_contents(raw)
         categorical = np.array([feature.type == "categorical" for feature in features], dtype=bool)[order]
         gaps, numeric = np.isnan(raw).sum(axis=0), order[~categorical]
         ordered, present = np.sort(raw[:, numeric], axis=0), len(raw) - gaps[numeric]
         middle = np.take_along_axis(ordered, np.array([(present - 1) // 2, present // 2]), axis=0)
         levels = [(column, level) for column in order[categorical] for level in _kept_levels(raw[:, column])]
+        fill = middle.mean(axis=0)
+        if patients is not None:
+            fill = shared_values(fill[None], raw[:, numeric], patients)[0]
         state = {
             "numeric": numeric,
-            "fill": np.nan_to_num(middle.mean(axis=0)),
+            "fill": np.nan_to_num(fill),
             "levels": np.array(levels, dtype=np.int64).reshape(-1, 2),
             "gapped": order[gaps[order] >= max(_FEWEST_GAPS, _SMALLEST_GAP_SHARE * len(raw))],
         }
@@ -41,7 +45,16 @@ class Encoder:
         state["scale"] = np.where(high > low, scale, np.inf)
         # A mistyped value far beyond anything seen would otherwise carry a linear model's prediction with it.
         state["bounds"] = np.array([low - _REACH * (high - low), high + _REACH * (high - low)])
+        if patients is not None:
+            step = 10 ** np.floor(np.log10(np.where(high > low, _REACH * (high - low), 1)))
+            state["bounds"] = np.array([np.floor(state["bounds"][0] / step), np.ceil(state["bounds"][1] / step)]) * step
         return cls(state)
+
+    def parameters(self) -> int:
+        """How many coefficients a regression on these columns would estimate: k − 1 for a factor of k levels."""
+        varying, start = np.isfinite(self.state["scale"]), len(self.state["numeric"])
+        factors = self.state["levels"][varying[start : start + len(self.state["levels"])], 0]
+        return int(varying.sum()) - sum(2 < size < MOST_LEVELS for size in np.bincount(factors).tolist())
 
     def transform(self, raw: Array) -> Array:
         columns = self._expand(raw)

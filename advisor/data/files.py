@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from advisor.data.table import Table, read_table
-from advisor.errors import DataError
+from advisor.errors import DataError, private
 from advisor.plugin import Array, Arrays, Cells, Item, Json, Reader
 from advisor.registry import installed
 
@@ -53,7 +53,8 @@ def _each_file(cells: Cells, action: Callable[[str], Any]) -> dict[str, Any]:
                 done[name] = action(name)
             except Exception as error:
                 cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).rstrip(".")
-                raise DataError(f"Column '{cells.name}', row {row}: cannot read '{name}': {cause}.") from error
+                problem = f"cannot read '{private(name)}': {private(cause)}"
+                raise DataError(f"Column '{cells.name}', row {row}: {problem}.") from error
     return done
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from advisor.data.dataset import Dataset
 from advisor.data.limits import FEWEST_PATIENTS
 from advisor.data.structure import PART
-from advisor.errors import DataError
+from advisor.errors import DataError, withheld
 from advisor.plugin import Array, Task
 
 _ATTEMPTS = 20
@@ -24,6 +24,12 @@ class Folds:
     """In a three-way split, the rows that are scored and take no part in any choice."""
     seen_at: Array | None = None
     """By site, the fold of the site where each row was recorded, which need not be its patient's."""
+    elapsed: Array | None = None
+    """By time, for each fold and row: how long the row had been followed when that fold's patients began to arrive."""
+
+    def outcome_for(self, split: int, task: Task, y: Array) -> Array:
+        """The outcome that a split may train on."""
+        return y if self.elapsed is None else task.known_after(y, self.elapsed[split])
 
     @property
     def repeats(self) -> int:
@@ -51,9 +57,9 @@ class Folds:
         return np.tile(values[self.scored], self.repeats)
 
 
-def essential_rows(dataset: Dataset) -> dict[str, Array]:
+def essential_rows(dataset: Dataset, y: Array | None = None) -> dict[str, Array]:
     """Named sets of rows that every training set must draw on."""
-    essentials = dataset.task.essentials(dataset.y)
+    essentials = dataset.task.essentials(dataset.y if y is None else y)
     if dataset.parts == 1:
         return essentials
     kinds = essentials or {"a row": dataset.groups >= 0}
@@ -82,7 +88,7 @@ def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
             if all(len(np.unique(fold_of[rows])) == count for rows in (*essentials.values(), groups >= 0)):
                 found.append(fold_of)
             if len(found) == repeats:
-                lowered = [f"Using {count} folds instead of {wanted}: only {scarcity}."] if count < wanted else []
+                lowered = [withheld(f"Using {count} folds instead of {wanted}: only {scarcity}.")] * (count < wanted)
                 return Folds(np.array(found), count, lowered)
     raise DataError(f"No folds can keep each patient together and hold every kind of outcome: only {scarcity}.")
 

@@ -5,54 +5,77 @@ look at features and outcome together outside the folds, and it can only take a 
 """
 
 import math
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from advisor.data.roles import Roles
-from advisor.data.table import Table
 from advisor.errors import DataError, SpecError, listing
 from advisor.plugin import Array, Task
-from advisor.spec.model import Spec
 
 _MOST_ROWS, _MOST_VALUES = 3000, 12
 _GRADED, _CODED, _SUSPICIOUS, _ORDINARY = 0.99, 0.92, 0.95, 0.8
+_EXACT = 0.999
 _SURPRISE = 9.0
 """The least log-odds against chance, beyond what trying every column explains."""
 
 
-def without_giveaways(
-    spec: Spec, table: Table, roles: Roles, raw: Array, outcomes: list[tuple[Task, Array, Array]]
-) -> Roles:
-    """`outcomes` holds each task, its outcome, and which rows have one."""
-    trusted = {table.named_by("trusted", name).name for name in spec.trusted}
+def without_giveaways(roles: Roles, raw: Array, outcomes: list[tuple[Task, Array, Array]]) -> Roles:
+    """The roles without such columns. `outcomes` holds each task, its outcome, and which rows have one.
+
+    It asks instead where the column may be a real predictor: if it follows a measured outcome closely and not
+    exactly, or if no other column predicts anything.
+    """
     if not roles.features:
         return roles
     categorical = np.array([feature.type == "categorical" for feature in roles.features])
-    graded, coded = np.zeros((2, len(categorical)))
+    graded, coded, inexact = np.zeros((3, len(categorical)))
+    looks = []
     for task, y, known in outcomes:
         some = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS]
-        for aspect in task.aspects(y[some]):
-            found = _strengths(raw[np.flatnonzero(known)[some]], categorical, aspect)
+        for aspect in (aspects := task.aspects(y[some])):
+            looks.append((raw[np.flatnonzero(known)[some]], aspect))
+            found = _strengths(looks[-1][0], categorical, aspect)
             graded, coded = np.maximum(graded, found[0]), np.maximum(coded, found[1])
+            inexact += (len(aspects) == 1 and aspect.dtype.kind == "f") * (found[0] >= _GRADED) * (found[0] < _EXACT)
     names = np.array([feature.name for feature in roles.features], dtype=object)
     revealing = (graded >= _GRADED) | (coded >= _CODED)
-    removed = [name for name in names[revealing] if name not in trusted]
+    removing = revealing & ~np.isin(names, list(roles.trusted))
+    removed = list(names[removing])
     remedy = "If it is really known before the outcome, list it under `trusted:`."
     if asked := [name for name in removed if name in roles.listed]:
         raise SpecError("features", f"column '{asked[0]}' gives the outcome away by itself; remove it. {remedy}")
+    if removed and (
+        inexact[removing].any()
+        or not (roles.inputs or any(_any_signal(own[:, ~removing], categorical[~removing], y) for own, y in looks))
+    ):
+        listed = ", ".join(removed[:8])
+        raise DataError(
+            f"Column {listing(map(repr, removed), 8)} gives the outcome away by itself, and the model depends on "
+            f"whether that is a leak. If it is known before the outcome, add `trusted: [{listed}]` to the spec; if "
+            f"not, `ignore: [{listed}]`."
+        )
     warnings = [f"Not used as features, as each gives the outcome away: {listing(map(repr, removed), 8)}. {remedy}"]
-    if len(removed) == len(names) and not roles.inputs:
-        raise DataError(f"No column is left to predict from. {warnings[0]}")
     warnings *= bool(removed)
     # Many strong columns mean an easy problem; one that stands alone is more likely a leak.
     strong = np.flatnonzero(~revealing & (graded >= _ORDINARY))
-    if len(strong) == 1 and graded[strong[0]] >= _SUSPICIOUS and names[strong[0]] not in trusted:
+    if len(strong) == 1 and graded[strong[0]] >= _SUSPICIOUS and names[strong[0]] not in roles.trusted:
         warnings.append(f"Column '{names[strong[0]]}' nearly gives the outcome away by itself. {remedy}")
-    safe = roles.without(dict.fromkeys(removed, "gives the outcome away"))
-    return replace(safe, warnings=[*roles.warnings, *warnings])
+    return roles.without(dict.fromkeys(removed, "gives the outcome away")).warned(*warnings)
+
+
+def _any_signal(raw: Array, categorical: Array, aspect: Array) -> bool:
+    """Whether any column or level is associated with the outcome, well beyond what trying them all explains."""
+    levels = [column == level for column in raw[:, categorical].T for level in np.unique(column)[:_MOST_VALUES]]
+    columns = np.column_stack([pd.DataFrame(raw[:, ~categorical]).rank().to_numpy(), *levels])
+    targets = pd.Series(aspect).rank().to_numpy()[:, None] if aspect.dtype.kind == "f" else pd.get_dummies(aspect)
+    first, second = (
+        ((each - each.mean()) / each.std()).fillna(0).to_numpy(float)
+        for each in (pd.DataFrame(columns, dtype=float), pd.DataFrame(targets, dtype=float))
+    )
+    squares = (first.T @ second) ** 2 / len(raw)
+    return bool(squares.size and squares.max() > 2 * math.log(squares.size) + _SURPRISE)
 
 
 def _strengths(raw: Array, categorical: Array, aspect: Array) -> tuple[Array, Array]:

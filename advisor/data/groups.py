@@ -18,17 +18,15 @@ def group_rows(raw: Array, patients: Array | None, exact: bool = False) -> Array
     twins = pd.factorize(np.array([row.tobytes() for row in np.ascontiguousarray(raw) + 0.0], dtype=object))[0]
     if twins.max() + 1 == len(raw) or (not exact and _coarse(raw, twins)):
         return groups
-    while True:
-        merged = _lowest_within(_lowest_within(groups, twins), groups)
-        if (merged == groups).all():
-            return pd.factorize(groups)[0]
-        groups = merged
+    return joined(groups, np.column_stack([np.arange(len(raw)), np.unique(twins, return_index=True)[1][twins]]))
 
 
-def _lowest_within(values: Array, sets: Array) -> Array:
-    lowest = np.full(sets.max() + 1, len(values))
-    np.minimum.at(lowest, sets, values)
-    return lowest[sets]
+def joined(groups: Array, pairs: Array) -> Array:
+    """The groups, merged wherever a pair of rows lies in two of them, and numbered in order of appearance."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(pairs)), tuple(groups[pairs].T)), shape=(groups.max() + 1,) * 2)
+    return pd.factorize(csgraph.connected_components(links, directed=False)[1][groups])[0]
 
 
 def _coarse(raw: Array, twins: Array) -> bool:

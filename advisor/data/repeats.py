@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from advisor.data.columns import IDENTIFIER_NAME, PATIENT_NAME, holds_numbers, reason_to_leave_out
+from advisor.data.columns import holds_numbers
+from advisor.data.non_features import DATES, IDENTIFIER, IDENTIFIER_NAME, PATIENT_NAME, reason_to_leave_out
 from advisor.data.table import Table
 from advisor.plugin import Array, Cells
 
@@ -25,8 +26,8 @@ def patient_column(table: Table, suspects: list[Cells], identifier: str | None, 
         if cells in by_name:
             return cells.name
         if sizes.sum() == len(keys) <= _MOST_ROWS_A_PATIENT * len(sizes) and sizes.max() <= _LARGEST_SHARE * len(keys):
-            reason = reason_to_leave_out(cells)
-            if reason == "an identifier" or (reason != "dates" and witnesses().alike_within(cells)):
+            reason = reason_to_leave_out(cells, table) or ""
+            if reason == IDENTIFIER or (not reason.startswith(DATES) and witnesses().alike_within(cells)):
                 return cells.name
     return None
 
@@ -37,10 +38,12 @@ def _could_be_codes(cells: Cells) -> bool:
     numbers = cells.readable_numbers()
     if (numbers != np.round(numbers)).any():
         return False
-    distinct = np.unique(numbers)
+    distinct, sizes = np.unique(numbers, return_counts=True)
     numbered = np.ptp(distinct) == len(distinct) - 1
     long_codes = distinct[0] >= 1000 and distinct[-1] < 10 * distinct[0]
-    return bool(numbered or long_codes or (np.diff(numbers) >= 0).all() or IDENTIFIER_NAME.fullmatch(cells.name))
+    # The values of a measurement thin out in its tails; patients have much the same number of rows throughout.
+    even = sizes.mean() >= 2 and (sizes == 1).mean() < 0.25
+    return bool(numbered or long_codes or even or IDENTIFIER_NAME.fullmatch(cells.name))
 
 
 def _ranks(cells: Cells) -> Array:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from advisor.data.columns import Feature, infer_feature, reason_to_leave_out
+from advisor.data.columns import Feature, infer_feature
+from advisor.data.non_features import DATES, bookkeeping, reason_to_leave_out
 from advisor.data.repeats import patient_column
 from advisor.data.rules import columns_read
 from advisor.data.structure import Structure
@@ -27,12 +28,17 @@ class Roles:
     listed: list[str]
     """The features that the spec asks for by name."""
     categorical: set[str]
+    trusted: set[str]
+    """The columns that the spec tells the guards to leave alone."""
 
     @property
     def row_name(self) -> str | None:
         """What names a row in predictions: the `id`, or else the first column that was left out as an identifier."""
         found = (each["name"] for each in self.columns if each["type"].startswith("an identifier"))
         return self.id or next(found, None)
+
+    def warned(self, *warnings: str) -> "Roles":
+        return replace(self, warnings=[*self.warnings, *warnings])
 
     def without(self, reasons: dict[str, str]) -> "Roles":
         columns = [
@@ -81,6 +87,8 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
     _refuse_outcome_as_input(spec, table, outcome_columns)
     derived = {rule.name for rule in spec.rules if rule.then is not None}
     categorical = {named("categorical", name) for name in spec.categorical}
+    for name in (name for each in spec.missing if isinstance(each, dict) for name in each):
+        named("missing", name)
 
     def structural(key: str) -> str | None:
         """The column that the spec names for this or, beside files, the one of that very name."""
@@ -104,7 +112,7 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
                 "If it does not, list it under `features:` or `categorical:`."
             )
 
-    features, left_out = [], dict[str, str]()
+    features, left_out, added = [], dict[str, str](), bookkeeping(table)
     for name, cells in table.columns.items():
         if name in role_of and name not in listed:
             continue
@@ -114,16 +122,15 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
         if name not in listed and (spec.features is not None or inputs):
             role_of[name] = "ignore"
             continue
-        reason = reason_to_leave_out(cells)
+        reason = added.get(name) or reason_to_leave_out(cells, table)
         if reason and name not in listed and name not in categorical:
             left_out[name] = reason
-        elif reason == "dates" and name not in categorical:
+        elif reason == DATES and name not in categorical:
             raise SpecError("features", f"column '{name}' holds dates. Give a number instead, such as an age")
         else:
             features.append(infer_feature(cells, name in categorical, warnings))
     if left_out:
-        described = listing((f"'{name}' ({reason})" for name, reason in left_out.items()), 8)
-        warnings.append(f"Not used as features: {described}. `features:` overrides this.")
+        warnings.append(f"Not used as features: {described(left_out)}. `features:` overrides this.")
     if not features and not inputs:
         raise DataError(" ".join(["No column is left to predict from.", *warnings]))
 
@@ -139,7 +146,18 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
     ]
     parts = list(table.columns[separate].labels().values()) if separate else []
     structure = Structure(group, order, session, separate, parts)
-    return Roles(outcomes, features, inputs, structure, identifier, columns, warnings, listed, categorical)
+    trusted = {named("trusted", name) for name in spec.trusted}
+    return Roles(outcomes, features, inputs, structure, identifier, columns, warnings, listed, categorical, trusted)
+
+
+def described(reasons: dict[str, str]) -> str:
+    """Columns with the reason that each is left out, the first few of every reason."""
+    if len(reasons) <= 8:
+        return ", ".join(f"'{name}' ({reason})" for name, reason in reasons.items())
+    names: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        names.setdefault(reason, []).append(f"'{name}'")
+    return "; ".join(f"{listing(own, 8)} ({reason})" for reason, own in names.items())
 
 
 def _refuse_outcome_as_input(spec: Spec, table: Table, outcome_columns: list[str]) -> None:

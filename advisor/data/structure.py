@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from advisor.data.table import Table
-from advisor.errors import listing
+from advisor.errors import listing, private
 from advisor.plugin import Arrays, label_key
 
 STACK, ORDER, SESSION, PART = "(stack)", "(order)", "(session)", "(part)"
@@ -43,5 +43,5 @@ class Structure:
             (cells,) = table.require([self.separate])
             position = {label_key(part): number for number, part in enumerate(self.parts)}
             blocks[PART] = np.array([position.get(key, -1) for key in cells.keys()])  # noqa: SIM118
-            cells.refuse(blocks[PART] < 0, f"has no model; there is one for each of {listing(self.parts)}")
+            cells.refuse(blocks[PART] < 0, f"has no model; there is one for each of {private(listing(self.parts))}")
         return blocks, warnings

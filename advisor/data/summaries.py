@@ -1,16 +1,16 @@
-"""What a run remembers about each column: enough to describe the cohort and to explain a prediction, and no row."""
+"""Descriptions of the cohort: each column's distribution, the report's table of them, and subgroups."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from advisor.data.columns import Feature, holds_numbers
+from advisor.data.columns import POOLED, Feature, holds_numbers
 from advisor.data.table import Table
 from advisor.errors import SpecError
-from advisor.plugin import Array, Json, Variable
+from advisor.plugin import FEWEST_TO_SHOW, Array, Json, Variable, patients_with, shared_values
 
-FEWEST_TO_SHOW, MOST_SUBGROUPS = 5, 30
+MOST_SUBGROUPS = 30
 
 
 def summarise(features: list[Feature], raw: Array) -> list[Variable]:
@@ -18,30 +18,40 @@ def summarise(features: list[Feature], raw: Array) -> list[Variable]:
     return Variable.describing([feature.name for feature in features], raw, levels)
 
 
-def cohort_table(variables: list[Variable], rows: int) -> list[Json]:
-    """Levels that very few patients have are pooled, since they could identify them."""
-    table = []
-    for each in variables:
-        present = round(rows * (1 - each.missing))
-        counts = {level: round(share * present) for level, share in zip(each.levels, each.shares, strict=True)}
-        shown = {level: count for level, count in counts.items() if count >= FEWEST_TO_SHOW}
-        described: Json = {"levels": shown, "rare": present - sum(shown.values())}
-        if not each.levels:
-            described = {"quartiles": each.at(np.array([0.25, 0.5, 0.75])).tolist()} if present else {}
-        table.append({"name": each.name, "missing": rows - present, **described})
-    return table
+def cohort_table(
+    features: list[Feature], variables: list[Variable], table: Table, raw: Array, patients: Array
+) -> list[Json]:
+    """Each column's quartiles or counts, under the disclosure rule. The arguments have the same rows."""
+    targets = np.array([[0.0] * 3 if each.levels else each.at(np.array([0.25, 0.5, 0.75])) for each in variables])
+    quartiles, rows = shared_values(targets.T, raw, patients).T.tolist() if variables else [], []
+    for feature, values, own in zip(features, raw.T, quartiles, strict=False):
+        if feature.type == "categorical":
+            missing, sizes = int(np.sum(table.columns[feature.name].keys() == "")), patients_with(values, patients)
+            shown = {
+                level: int(np.sum(values == at))
+                for at, level in enumerate(feature.levels)
+                if level != POOLED and sizes.get(at, 0) >= FEWEST_TO_SHOW
+            }
+            described: Json = {"levels": shown, "rare": len(raw) - missing - sum(shown.values())}
+        else:
+            missing = int(np.isnan(values).sum())
+            enough = len(np.unique(patients[~np.isnan(values)])) >= 2 * FEWEST_TO_SHOW
+            described = {"quartiles": [float(f"{each:.6g}") for each in own]} if enough else {}
+        rows.append({"name": feature.name, "missing": missing, **described})
+    return rows
 
 
-def subgroups(table: Table, names: list[str], by_value: bool = False) -> dict[str, Any]:
+def subgroups(table: Table, names: list[str], patients: Array, by_value: bool = False) -> dict[str, Any]:
     """For each column, every row's subgroup. Unless `by_value`, a measurement is cut into thirds."""
     found = {}
     for cells in (table.named_by("subgroups", name) for name in names):
         labels = cells.labels()
         if not by_value and len(labels) > 6 and holds_numbers(cells):
-            numbers = cells.numbers()
-            low, high = (float(f"{cut:.3g}") for cut in np.nanquantile(numbers, [1 / 3, 2 / 3]))
+            numbers = cells.numbers()[:, None]
+            cuts = shared_values(np.nanquantile(numbers, [1 / 3, 2 / 3], axis=0), numbers, patients)
+            low, high = (float(f"{cut:.3g}") for cut in np.nan_to_num(cuts[:, 0]))
             thirds = np.array([f"up to {low:g}", f"over {low:g}, up to {high:g}", f"over {high:g}", "missing"])
-            codes = np.where(np.isnan(numbers), 3, np.searchsorted([low, high], numbers))
+            codes = np.where(np.isnan(numbers), 3, np.searchsorted([low, high], numbers))[:, 0]
             found[cells.name] = pd.Categorical.from_codes(codes, thirds)
         elif not by_value and len(labels) > MOST_SUBGROUPS:
             raise SpecError("subgroups", f"'{cells.name}' has {len(labels)} values; the limit is {MOST_SUBGROUPS}")

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ import numpy as np
 import pandas as pd
 
 from advisor.data.delimited import Parsed, parse, read_text
-from advisor.data.formats import TYPED_FORMATS, WORKBOOKS, sheet_text, typed_frame
+from advisor.data.formats import TYPED_FORMATS, duration_text, typed_frame
 from advisor.data.limits import MOST_BYTES, MOST_ROWS, check_size
+from advisor.data.workbooks import WORKBOOKS, sheet_text
 from advisor.errors import DataError, SpecError, listing, suggestion
 from advisor.plugin import Array, Cells, label_key
+from advisor.plugin.cells import parse_number
 from advisor.registry import installed
 from advisor.spec.loading import EXAMPLE
 
@@ -65,23 +68,38 @@ class Table:
         """The columns, each also under its name in lower case."""
         return {name.casefold(): cells for name, cells in self.columns.items()} | self.columns
 
+    @cached_property
+    def originals(self) -> Array:
+        """Which rows are not exact copies of an earlier row."""
+        return ~pd.DataFrame(dict(enumerate(cells.values for cells in self.columns.values()))).duplicated().to_numpy()
+
+    def without(self, missing: "Missing") -> "Table":
+        """The table with gaps in place of these codes."""
+        return replace(self, columns={name: _masked(cells, missing) for name, cells in self.columns.items()})
+
     def take(self, keep: Array) -> "Table":
         if keep.dtype == bool and keep.all():
             return self
         return Table({name: cells.take(keep) for name, cells in self.columns.items()}, self.folder, self.synthetic)
 
 
+Missing = Sequence[str | Mapping[str, Sequence[str]]]
+"""Codes that mean missing in every column, or in the columns that a mapping names."""
+
+
 @dataclass(frozen=True)
 class Reading:
-    """What a file cannot say about itself. All but the last field are the spec's keys of the same names."""
+    """What a file cannot say about itself. All but the last two fields are the spec's keys of the same names."""
 
     decimal: str | None = None
     sheet: str | None = None
     encoding: str | None = None
-    missing: Sequence[str] = ()
+    missing: Missing = ()
     detection_limits: bool = False
     types: Mapping[str, str] = field(default_factory=dict)
     """Each feature's type in training, which decides whether a file's value labels apply."""
+    fractions: bool = True
+    """Whether `45%` is 0.45 or 45."""
 
 
 def read_table(
@@ -136,23 +154,45 @@ def _columns(frame: pd.DataFrame, header: list[Any], decimal: str | None, readin
         name = name or f"Unnamed: {position}"
         if name in columns:
             raise DataError(f"Two columns are called '{name}'. Rename one.")
-        columns[name] = _as_told(Cells(name, _values(series), rows, decimal), reading)
+        columns[name] = _as_told(Cells(name, _values(series), rows, decimal, reading.fractions), reading)
     return columns
 
 
 def _as_told(cells: Cells, reading: Reading) -> Cells:
     if reading.detection_limits and cells.is_text:
         cells = replace(cells, values=np.array([BEYOND_LIMIT.sub("", text) for text in cells.texts()], dtype=object))
-    if reading.missing:
-        gaps = np.isin(cells.keys(), [label_key(code) for code in reading.missing])
-        cells = replace(cells, values=np.where(gaps, "" if cells.is_text else np.nan, cells.values))
-    return cells
+    return _masked(cells, reading.missing)
+
+
+def _masked(cells: Cells, missing: Missing) -> Cells:
+    own = [each for each in missing if not isinstance(each, str)]
+    codes = [code for each in own for name in each if name.casefold() == cells.name.casefold() for code in each[name]]
+    if not (codes := codes + [each for each in missing if isinstance(each, str)]):
+        return cells
+    gaps = np.isin(cells.keys(), list(map(label_key, codes))) if cells.is_text else np.zeros(len(cells.rows), bool)
+    for code in codes:
+        # A code such as 99.9 may have passed through single precision; a whole number cannot have changed.
+        if not re.match(r"0\d", code) and (number := parse_number(code, "," if "," in code else ".")) is not None:
+            same = np.isclose(cells.readable_numbers(), number, rtol=0 if number.is_integer() else 1e-7, atol=0)
+            gaps |= same if not cells.is_text else same & [not re.match(r"0\d", text) for text in cells.texts()]
+    return replace(cells, values=np.where(gaps, "" if cells.is_text else np.nan, cells.values))
 
 
 def _values(series: pd.Series) -> Array:
+    if series.dtype.kind == "m":
+        return np.array(list(map(duration_text, series.dt.total_seconds())), dtype=object)
     if series.dtype.kind in "iuf":
         numbers = series.to_numpy(dtype=float, na_value=np.nan)
+        if series.dtype.kind == "f":
+            return _as_typed(numbers) if series.dtype.itemsize == 4 else numbers
         # Longer whole numbers are identifiers, which a float would merge.
-        if series.dtype.kind == "f" or not (np.abs(numbers) >= 1e15).any():
+        if not (np.abs(numbers) >= 1e15).any():
             return numbers
     return np.where(series.isna(), "", series.astype(str).to_numpy(dtype=object))
+
+
+def _as_typed(singles: Array) -> Array:
+    """A single-precision 0.1 is the 0.1 that was typed, not 0.10000000149. Arrow prints the shortest such decimal."""
+    import pyarrow
+
+    return np.array(pyarrow.array(singles.astype(np.float32)).cast("string").cast("float64"))

@@ -63,7 +63,8 @@ def sample_size_advice(screen: Json) -> list[str]:
     enough = sample["patients"] >= needed["n"]
     verdict = "is large enough" if enough else f"affords about {needed['affordable_parameters']}"
     return [
-        f"Riley's criteria ask for {needed['n']:,} patients to estimate {sample['features']:,} parameters, assuming "
+        f"Riley's criteria ask for {needed['n']:,} patients to estimate "
+        f"{needed.get('parameters', sample['features']):,} parameters, assuming "
         f"{needed['assumes']}; this sample {verdict}."
     ]
 
@@ -196,13 +197,18 @@ def run_advice(result: Json) -> str:
 
 
 def validation_lines(record: Json) -> list[tuple[str, str]]:
-    certificate = record["certificate"]
-    confidence = f"With {certificate['confidence']:.0%} confidence, from {certificate['n']:,} independent patients"
+    certified = f"None: {record.get('no_certificate')}."
+    if certificate := record["certificate"]:
+        confidence = f"With {certificate['confidence']:.0%} confidence, from {certificate['n']:,} independent patients"
+        certified = f"{confidence}: {certificate['statement']}."
+    caution = [("Caution", "In these patients the model is not shown to be better than chance.")]
+    short = "; here it does clearly worse" * record["below_claim"]
     return [
+        *caution * (not record["better_than_chance"]),
         ("Scored", f"{record['metric_label']} {with_interval(record['estimate'])} for the {record['model']} model."),
         *(("", sentence) for sentence in record["advice"]),
-        ("Claimed", f"{with_interval(record['claimed'])} when it was trained."),
-        ("Certificate", f"{confidence}: {certificate['statement']}."),
+        ("Claimed", f"{with_interval(record['claimed'])} when it was trained{short}."),
+        ("Certificate", certified),
     ]
 
 

@@ -16,7 +16,8 @@ def _validation(record: Json) -> str:
     folds, repeats = record["folds"], record["repeats"]
     design = {
         "cross-validation": f"stratified {folds}-fold cross-validation" + f", repeated {repeats} times" * (repeats > 1),
-        "time": f"temporal validation, with {folds} later blocks of patients each predicted from all earlier ones",
+        "time": f"temporal validation, with {folds} later blocks of patients each predicted from all earlier ones "
+        "as they stood at that time",
         "site": f"leaving out whole sites in turn ({folds} folds)",
         "split": "one stratified split into training, validation and test patients",
     }[record["validation"]["design"]]

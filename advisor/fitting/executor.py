@@ -39,7 +39,7 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _start_method() -> str:
+def start_method() -> str:
     """Forking shares the data and the imports, and needs no `__main__` guard; but a GPU in use does not survive it."""
     torch = sys.modules.get("torch")
     return "fork" if sys.platform == "linux" and not (torch and torch.cuda.is_initialized()) else "spawn"
@@ -50,7 +50,7 @@ class LocalExecutor:
         self.workers = workers
         # Pebble looks for timeouts and shutdown at this interval; its default would add 0.2 s to every run.
         pebble.CONSTS.sleep_unit = 0.02
-        context = multiprocessing.get_context(_start_method())
+        context = multiprocessing.get_context(start_method())
         # A spawned worker must load a spec's own plugins before it can unpickle their classes.
         shared = workload if context.get_start_method() == "fork" else pickle.dumps(workload)
         self._new_pool = partial(

@@ -19,7 +19,7 @@ from advisor.fitting.extraction import chunks_of, extract
 from advisor.fitting.pipeline import components, fit_pipelines, take
 from advisor.fitting.saving import as_array, dump_pipeline, load_pipeline
 from advisor.plugin import Array, Arrays, Context, Json
-from advisor.provenance import code_digest
+from advisor.provenance import code_digest, required_versions
 from advisor.registry import installed
 from advisor.screening.candidates import Recipe
 
@@ -78,7 +78,8 @@ class Workload:
     @cached_property
     def _fingerprint(self) -> str:
         splits = np.append(self.folds.assignment, [self.folds.training(fold) for fold in range(self.folds.count)])
-        folds = hashlib.sha256(splits.tobytes()).hexdigest()
+        elapsed = b"" if self.folds.elapsed is None else self.folds.elapsed.tobytes()
+        folds = hashlib.sha256(splits.tobytes() + elapsed).hexdigest()
         return f"{self.dataset.fingerprint} {folds} {self.seed}"
 
     def key(self, job: AnyJob) -> str:
@@ -119,6 +120,8 @@ class Workload:
         return rows[:: 1 + len(rows) // (_MOST_GAP_FILES if self.dataset.layouts else _MOST_GAP_ROWS)]
 
     def encoder(self, split: int, share: float = 1.0) -> Encoder:
+        if split == ALL_ROWS:
+            return self.dataset.encoder
         return Encoder.fit(self.dataset.blocks["table"][self.training_rows(split, share)], self.dataset.features)
 
     def _blocks_for(self, job: Job) -> tuple[Arrays, Encoder]:
@@ -154,7 +157,8 @@ class Workload:
         started, data, task = time.perf_counter(), self.dataset, self.dataset.task
         (blocks, encoder), rows = self._blocks_for(job), self.training_rows(job.split, job.share)
         context = self.context(job.recipes[0], job.split)
-        pipelines = fit_pipelines(job.recipes, task, take(blocks, rows), data.y[rows], data.groups[rows], context)
+        y = data.y if job.split == ALL_ROWS else self.folds.outcome_for(job.split, task, data.y)
+        pipelines = fit_pipelines(job.recipes, task, take(blocks, rows), y[rows], data.groups[rows], context)
         notes: Json = {"chosen": chosen_columns(pipelines[0], encoder, data.features, context)}
         if job.split == ALL_ROWS:
             # A model that cannot be loaded again must fail here, while another can still take its place.
@@ -185,4 +189,5 @@ def _components_of(recipe: Recipe) -> list[tuple[str, str]]:
 
 def plugin_versions(recipe: Recipe, task: str) -> dict[str, Json]:
     used = [("task", task), *_components_of(recipe)]
-    return {f"{kind} {name}": installed().find(kind, name, task).origin for kind, name in used}
+    entries = {f"{kind} {name}": installed().find(kind, name, task) for kind, name in used}
+    return {label: entry.origin | {"requires": required_versions(entry)} for label, entry in entries.items()}

@@ -5,14 +5,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from advisor.errors import InputError
-from advisor.nightly import champions
-from advisor.nightly.history import History, opened
+from advisor.errors import InputError, suggestion
+from advisor.nightly import alerts, champions
+from advisor.nightly.history import FILE, History, opened
 from advisor.nightly.night import Night
 from advisor.nightly.publishing import publish
 from advisor.plugin import Json
+from advisor.runs.folder import own_files
 from advisor.runs.launching import workers_for
-from advisor.runs.writing import RESULT, Folder
+from advisor.runs.writing import Folder
 from advisor.spec.model import seconds
 
 
@@ -22,11 +23,11 @@ def _find_specs(folder: Path, out: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in sorted(each for each in folder.rglob("*") if each.suffix.lower() in (".yaml", ".yml")):
         parts = path.relative_to(folder).with_suffix("").parts
-        ours = (path.parent / RESULT).exists() or path.resolve().is_relative_to(out.resolve() / "runs")
+        ours = own_files(path.parent) is not None or path.resolve().is_relative_to(out.resolve() / "runs")
         if not ours and not any(each.startswith(".") for each in parts):
             name = ".".join(parts)
             found[name if name not in found else name + path.suffix] = path
-    if not found:
+    if not found and not (out / FILE).exists():
         raise InputError(f"{folder} holds no .yaml spec.")
     return found
 
@@ -78,3 +79,14 @@ def rollback(name: str, out: Folder) -> Json:
     with opened(Path(out)) as history:
         champions.roll_back(history, name)
         return _changed(history, name)
+
+
+def acknowledge(name: str, out: Folder) -> Json:
+    """Clear a spec's standing attention. Returns the reasons that were `acknowledged`."""
+    with opened(Path(out)) as history:
+        if not history.last_verdict(name)[1]:
+            known = [each["name"] for each in history.last_night()[1]]
+            raise InputError(f"The history has no spec '{name}'. {suggestion(name, known)}")
+        with history.database:
+            settled = alerts.settle(history, name, lambda alert: True, "Acknowledged.")
+        return _changed(history, name) | {"acknowledged": [each.reason for each in settled]}

@@ -1,12 +1,14 @@
 """The stable path to each champion, changing champions by hand, and pruning runs."""
 
 import os
-import shutil
+import uuid
 from pathlib import Path
 
 from advisor.errors import InputError, suggestion
+from advisor.nightly.alerts import DRIFTED, REGRESSED, WAITING, settle
 from advisor.nightly.history import History
 from advisor.plugin import Json
+from advisor.runs.folder import remove_run
 
 
 def link(history: History, name: str) -> Json | None:
@@ -19,7 +21,9 @@ def link(history: History, name: str) -> Json | None:
         (draft := path.with_name(".draft")).unlink(missing_ok=True)
         draft.symlink_to(target, target_is_directory=True)
         if path.is_dir() and not path.is_symlink():  # a copy of the folder can turn links into copies
-            shutil.rmtree(path)
+            remove_run(path)
+            if path.exists():
+                path.rename(path.with_name(f"{name}.kept-{uuid.uuid4().hex[:8]}"))
         os.replace(draft, path)
     return {"path": str(path), **{key: champion[key] for key in ("number", "metric_label", "estimate", "synthetic")}}
 
@@ -38,6 +42,9 @@ def promote(history: History, name: str, number: int | None) -> None:
         raise InputError(f"Run {chosen['number']} is the champion of '{name}' already.")
     with history.database:
         history.crown(name, chosen["number"])
+        # Promoting the latest run accepts the data that it was trained on.
+        kinds = [WAITING, REGRESSED, *[DRIFTED] * (chosen["number"] == max(runs))]
+        settle(history, name, lambda alert: alert.kind in kinds, f"Run {chosen['number']} was promoted by hand.")
 
 
 def roll_back(history: History, name: str) -> None:
@@ -46,6 +53,7 @@ def roll_back(history: History, name: str) -> None:
         raise InputError(f"'{name}' has no earlier champion to go back to.")
     with history.database:
         history.undo_crowning(name)
+        settle(history, name, lambda alert: alert.kind == REGRESSED, "The champion was rolled back.")
 
 
 def prune(history: History, keep: int) -> int:
@@ -56,6 +64,6 @@ def prune(history: History, keep: int) -> int:
         for run in (each for each in history.runs(name)[:-keep] if each["number"] not in spared):
             with history.database:
                 history.mark_pruned(name, run["number"])
-            shutil.rmtree(history.folder / run["folder"], ignore_errors=True)
+            remove_run(history.folder / run["folder"])
             count += not run["pruned"]
     return count

@@ -10,25 +10,21 @@ from scipy.special import stdtr
 
 from advisor.data.dataset import Dataset
 from advisor.fitting.pipeline import take
-from advisor.plugin import Array, Arrays, Json, Metric
+from advisor.plugin import Array, Arrays, Json
 from advisor.runs.model import OutcomeModel
 from advisor.runs.run import HeldOut
-from advisor.verdict.figures import Z_95, bootstrap_scores
+from advisor.verdict.figures import bootstrap_scores, falls_short
 
 FEWEST_TO_COMPARE, _FEWEST_TO_JUDGE, _PROMOTION_P, _REGRESSION_Z = 20, 30, 0.025, 2.6
 
 
-def same_question(champion: OutcomeModel, dataset: Dataset) -> bool:
-    """Whether both are about the same columns, read the same way."""
-    meanings = [
-        [sorted(own.get(key) or ()) for key in ("labels", "event", "competing")]
-        for own in (champion.task.definition, dataset.task.definition)
-    ]
-    return (champion.task.name, champion.description["columns"], meanings[0]) == (
-        dataset.task.name,
-        dataset.outcome,
-        meanings[1],
-    )
+def same_columns(champion: OutcomeModel, dataset: Dataset) -> bool:
+    return (champion.task.name, champion.description["columns"]) == (dataset.task.name, dataset.outcome)
+
+
+def same_labels(champion: OutcomeModel, dataset: Dataset) -> bool:
+    old, new = champion.task.definition, dataset.task.definition
+    return all(sorted(old.get(key) or ()) == sorted(new.get(key) or ()) for key in ("labels", "event", "competing"))
 
 
 def held_out_losses(dataset: Dataset, held_out: HeldOut, keys: Array) -> Arrays:
@@ -55,14 +51,6 @@ def _paired(champion: Array, challenger: Array, groups: Array, outcomes: int, ba
     }
 
 
-def _fell(metric: Metric, claimed: Json, seen: Json) -> bool:
-    if None in (claimed["low"], seen["low"]):
-        return False
-    good, bad = ("high", "low") if metric.higher_is_better else ("low", "high")
-    error = math.hypot(claimed[bad] - claimed["value"], seen[good] - seen["value"]) / Z_95
-    return bool((claimed["value"] - seen["value"]) * (1 if metric.higher_is_better else -1) > _REGRESSION_Z * error)
-
-
 @dataclass(frozen=True)
 class Contest:
     """For one outcome. Masks and blocks have a row for each row of the data set."""
@@ -86,7 +74,15 @@ class Contest:
         task, predictions = self.champion.task, self.champion.predict(take(self.blocks, rows), "recommended")[0]
         metric, decision = task.metrics[self.claimed["metric"]], self.champion.choice("recommended")["decision"]
         seen = bootstrap_scores(task, metric, self.y[rows], predictions, decision, groups[rows])
-        return {"patients": patients, "estimate": seen, "regressed": _fell(metric, self.claimed["estimate"], seen)}
+        fell = falls_short(metric, self.claimed["estimate"], seen, _REGRESSION_Z)
+        return {"patients": patients, "estimate": seen, "regressed": fell}
+
+    def scorable(self) -> bool:
+        """Whether the new patients' outcomes vary enough to be ranked: not so if all of them died."""
+        task, y = self.champion.task, self.y[self.new]
+        predictions = self.champion.predict(take(self.blocks, self.new), "recommended")[0]
+        metric, decision = next(iter(task.metrics.values())), self.champion.choice("recommended")["decision"]
+        return math.isfinite(metric.score(task, y, predictions, decision))
 
     def comparison(self, stored: Arrays, keys: Array) -> Json | None:
         """On the new patients or, if the cohort is the very same, on both runs' held-out predictions."""

@@ -7,9 +7,10 @@ import pandas as pd
 from scipy.special import ndtri, stdtr
 
 from advisor.data.columns import Feature
-from advisor.plugin import Array
+from advisor.data.dataset import Dataset
+from advisor.plugin import FEWEST_TO_SHOW, Array
 
-FEWEST = 10
+FEWEST, _GAPS_ALPHA = 10, 0.01
 _FEW_VALUES, _LEAST_SHIFT, _LEAST_SPREAD, _LEAST_SHARE = 6, 0.3, 0.5, 0.1
 
 
@@ -19,6 +20,34 @@ def drifted(features: Sequence[Feature], before: Array, after: Array, alpha: flo
         return {}
     pairs = zip(features, before.T, after.T, strict=True)
     return {each.name: how for each, old, new in pairs if (how := _change(each, old, new, alpha / len(features)))}
+
+
+def outcome_change(dataset: Dataset, new: Array, one_each: Array, alpha: float) -> tuple[str | None, bool]:
+    """How the new patients' outcomes differ from the others', if they do; and whether more of them lack one.
+
+    The masks have a row for each row of the table, with an outcome or without.
+    """
+    rows, known = dataset.rows - 1, np.zeros(len(new), bool)
+    known[rows] = True
+    before, after = ~known[one_each & ~new], ~known[one_each & new]
+    gaps = min(len(before), len(after)) > 0 and after.mean() > before.mean() and _shares(before, after, _GAPS_ALPHA)
+    signs = dataset.task.signs(dataset.y).astype(float)
+    old, recent = signs[(one_each & ~new)[rows]], signs[(one_each & new)[rows]]
+    if min(len(old), len(recent)) < FEWEST:
+        return None, bool(gaps)
+    # Missing outcomes make a difference among the rest far more suspect.
+    alpha = (_GAPS_ALPHA if gaps else alpha) / max(signs.shape[1], 1)
+    if not any(_differ(a, b, alpha) for a, b in zip(old.T, recent.T, strict=True)):
+        return None, bool(gaps)
+    return "the new patients' outcomes differ from the others'" + f", and are missing in {gaps}" * bool(gaps), bool(
+        gaps
+    )
+
+
+def _differ(old: Array, new: Array, alpha: float) -> bool:
+    if len(values := np.unique(np.append(old, new))) == 2:
+        return bool(_shares(old == values[1], new == values[1], alpha))
+    return _means_differ(old, new, alpha, _LEAST_SHIFT)
 
 
 def _change(feature: Feature, old: Array, new: Array, alpha: float) -> str | None:
@@ -31,7 +60,9 @@ def _change(feature: Feature, old: Array, new: Array, alpha: float) -> str | Non
     if feature.levels or len(values) <= _FEW_VALUES:
         for value in values:
             if shares := _shares(old == value, new == value, 0.9 * alpha / (len(values) - (len(values) == 2))):
-                return f"{feature.levels[int(value)] if feature.levels else f'{value:g}'} in {shares}"
+                label = feature.levels[int(value)] if feature.levels else f"{value:g}"
+                shared = (old == value).sum() + (new == value).sum() >= FEWEST_TO_SHOW
+                return f"{label if shared else 'a rare value'} in {shares}"
         return None
     # Normal scores lose nothing on a normal column, and are not misled by a skewed one.
     scores = ndtri(pd.Series(np.append(old, new)).rank().to_numpy() / (len(old) + len(new) + 1))

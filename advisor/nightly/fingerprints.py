@@ -34,7 +34,8 @@ def spec_fingerprint(spec: Spec) -> str:
     values = [value for own in spec.settings.values() for each in own.values() for value in each]
     models = [Path(value) for value in values if isinstance(value, str) and Path(value).is_absolute()]
     files = [data, *sorted(data.parent.glob("*.sas7bcat"))] if data else []
-    modules = {entry.module: entry for entry in installed().entries if entry.serves(spec.task)}
+    serving = [entry for entry in installed().entries if entry.serves(spec.task)]
+    modules = {(entry.module, *getattr(entry.component, "requires", ())): entry for entry in serving}
     code = sorted(map(code_digest, modules.values()))
     return hashlib.sha256(json.dumps([settings, _contents([*files, *models]), code]).encode()).hexdigest()
 

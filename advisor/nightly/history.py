@@ -86,6 +86,12 @@ class History:
         )
         return [json.loads(record) for (record,) in found]
 
+    def last_verdict(self, name: str) -> tuple[int, Json]:
+        """With its night; 0 and nothing if the spec has had none."""
+        query = "SELECT night, record FROM verdicts WHERE name = ? ORDER BY rowid DESC LIMIT 1"
+        night, record = self.database.execute(query, (name,)).fetchone() or (0, "{}")
+        return night, json.loads(record)
+
     def add_verdict(self, night: int, record: Json) -> None:
         self.database.execute("INSERT INTO verdicts VALUES (?, ?, ?)", (night, record["name"], json.dumps(record)))
 

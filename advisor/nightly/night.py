@@ -1,10 +1,9 @@
 """One night: which specs need a run, a fair share of the time for each, and its record in the history."""
 
 import math
-import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,19 +12,21 @@ from advisor.data.study import load_study
 from advisor.display.advice import outcomes_of, with_interval
 from advisor.errors import AdvisorError, InputError, listing
 from advisor.fitting.store import FitStore
-from advisor.nightly import champions
+from advisor.nightly import alerts, champions
+from advisor.nightly.alerts import FAILED, REMOVED, WAITING, Alert
+from advisor.nightly.arrivals import Arrivals
 from advisor.nightly.fingerprints import files_fingerprint, files_named, spec_fingerprint
 from advisor.nightly.history import History, now, run_folder
-from advisor.nightly.judging import Finding, Tonight, affordable_now
+from advisor.nightly.judging import Finding, Tonight, affordable_now, unusable
 from advisor.plugin import Json
-from advisor.runs.launching import setting_of
+from advisor.runs.folder import RESULT
+from advisor.runs.launching import check_plugins_load, setting_of
 from advisor.runs.run import Run
 from advisor.runs.training import Training, Workers
-from advisor.runs.writing import RESULT
 from advisor.spec.loading import load_spec
 from advisor.spec.model import Spec
 
-_ALARMS = ("failed", "regressed", "drifted")
+_MOST_SECONDS_TO_LOAD = 120.0
 _LEAST_SECONDS, _AFTER_A_RUN = 2.0, 1.0
 """A run gets no less, and a spec's share must also cover writing and judging it."""
 
@@ -42,7 +43,8 @@ class Night:
         due: dict[str, tuple[Spec, str]] = {}
         for name, path in specs.items():
             with self._contained(name, verdicts):
-                spec = load_spec(path)
+                spec, share = load_spec(path), (end - time.monotonic()) / len(specs)
+                check_plugins_load(spec, min(max(share, _LEAST_SECONDS), _MOST_SECONDS_TO_LOAD))
                 with setting_of(spec):
                     fingerprint = spec_fingerprint(spec)
                 if standing := self._standing(name, spec, fingerprint):
@@ -56,7 +58,15 @@ class Night:
                 share = min(left, max(left / (len(due) - done) - _AFTER_A_RUN, _LEAST_SECONDS))
                 verdicts[name] = self._run(name, *due[name], share)
                 self.report(verdicts[name])
-        return [verdicts[name] for name in specs]
+        gone = (self._removed(name) for name in self.history.names() if name not in specs)
+        return [*(verdicts[name] for name in specs), *filter(None, gone)]
+
+    def _removed(self, name: str) -> Json | None:
+        """The verdict on a spec that has a champion and no file; None once that is acknowledged."""
+        if any(each.kind == REMOVED and each.acknowledged for each in alerts.standing(self.history, name)):
+            return None
+        reason = "Its spec is no longer in the folder, so nothing watches its champion."
+        return self._recorded(name, REMOVED, reason, [Alert(REMOVED, "", reason)])
 
     def _turn(self, name: str) -> tuple[int, float]:
         """Whoever has waited longest goes first, and then the quick, whose spare time passes to the slow."""
@@ -70,17 +80,20 @@ class Night:
         except sqlite3.OperationalError:
             raise  # the disk is full or closed, which is no spec's fault
         except (Exception, SystemExit) as error:
-            reason = str(error) if isinstance(error, AdvisorError) else f"{type(error).__name__}: {error}"
-            verdicts[name] = self._recorded(name, "failed", reason)
+            # Another library's message may quote a cell, and the digest is handed on.
+            unforeseen = f"{type(error).__name__}; `advisor run` on the spec shows more."
+            reason = error.shareable if isinstance(error, AdvisorError) else unforeseen
+            verdicts[name] = self._recorded(name, FAILED, reason, [Alert(FAILED, reason, reason)])
 
-    def _recorded(self, name: str, status: str, reason: str, waiting: bool = False, **details: object) -> Json:
-        verdict = {
-            "name": name,
-            "status": status,
-            "reason": reason,
-            "attention": waiting or status in _ALARMS,
-            **details,
-        }
+    def _recorded(self, name: str, status: str, reason: str, found: Sequence[Alert] = (), **details: object) -> Json:
+        """Store a verdict. Only a run looks at the data, so without one the alerts about them still stand."""
+        before = alerts.standing(self.history, name)
+        kept = [] if "run" in details else [each for each in before if each.kind not in (FAILED, REMOVED)]
+        if still := [each for each in kept if not each.acknowledged]:
+            reason += f" Open since night {min(each.since for each in still)}: "
+            reason += " ".join(each.reason for each in still[:5])
+        verdict = {"name": name, "status": status, "reason": reason, "promoted": False, **details}
+        verdict |= alerts.as_fields(alerts.carried_over([*found, *kept], before, self.number))
         with self.history.database:
             self.history.add_verdict(self.number, verdict)
         return verdict
@@ -104,6 +117,7 @@ class Night:
 
     def _run(self, name: str, spec: Spec, fingerprint: str, share: float) -> Json:
         history, started, earlier = self.history, time.monotonic(), self.history.runs(name)
+        number = len(earlier) + 1
         (history.folder / "fits").mkdir(exist_ok=True)
         with (
             setting_of(spec, training=True) as plugins,
@@ -113,15 +127,15 @@ class Night:
             files = files_named(spec, study)
             prints = {"fingerprint": fingerprint, "files": files, "files_fingerprint": files_fingerprint(spec, files)}
             run = Training(spec, study, plugins, self.workers, store).run(started + min(share, spec.budget or math.inf))
-            tonight = Tonight(name, len(earlier) + 1, study, run, history.arrivals(name))
+            arrivals = Arrivals(name, number, study, history.arrivals(name))
+            tonight = Tonight(run, arrivals, alerts.standing(history, name))
             finding, promoted = self._judged(tonight, spec)
             cut = any(each.get("cut_by_budget") for each in outcomes_of(run.result))
             rationed = cut and share < (spec.budget or math.inf)
             if not rationed:
                 store.forget_unused()
-        folder, screen = history.folder / run_folder(name, tonight.number), run.result["screen"]
-        shutil.rmtree(folder, ignore_errors=True)  # a killed night may have written it and not recorded it
-        run.save(folder)
+        folder, screen = history.folder / run_folder(name, number), run.result["screen"]
+        run.save(folder, overwrite=True)  # a killed night may have written it and not recorded it
         affordable = affordable_now(earlier[-1], run.result) if earlier else []
         finding.reasons += [f"The sample has grown enough to afford {listing(affordable)}."] * bool(affordable)
         finding.reasons += ["The shared budget cut this run short; the next night carries on from its fits."] * rationed
@@ -131,21 +145,20 @@ class Night:
             "rows": screen["sample"]["rows"],
             "dropped": [each["family"] for each in screen["families"] if each["status"] == "dropped"],
         }
-        details = {"run": tonight.number, "estimate": run.estimate, "promoted": promoted, "affordable": affordable}
+        details = {"run": number, "estimate": run.estimate, "promoted": promoted, "affordable": affordable}
         details |= {"fits": store.added, "fits_reused": len(store.used) - store.added, **finding.details}
         # The run, its crowning and its verdict are one transaction.
         with history.database:
-            history.add_run(name, tonight.number, record, tonight.evidence(), set(tonight.keys))
+            history.add_run(name, number, record, tonight.evidence(), set(arrivals.keys))
             if promoted:
-                history.crown(name, tonight.number)
-            waiting = finding.deserves_promotion and not promoted
-            verdict = self._recorded(name, finding.status, " ".join(finding.reasons), waiting, **details)
+                history.crown(name, number)
+            verdict = self._recorded(name, finding.status, " ".join(finding.reasons), finding.alerts, **details)
         champions.link(history, name)
         return verdict
 
     def _judged(self, tonight: Tonight, spec: Spec) -> tuple[Finding, bool]:
         """And whether tonight's run becomes the champion."""
-        name, result = tonight.name, tonight.run.result
+        name, number, result = tonight.arrivals.name, tonight.arrivals.number, tonight.run.result
         if not (champion := self.history.champion(name)):
             chance = " It is not shown to be better than chance." * (result["better_than_chance"] is False)
             score = f"{result['metric_label']} {with_interval(result['estimate'])}"
@@ -153,12 +166,13 @@ class Night:
         try:
             standing = Run.open(self.history.folder / champion["folder"])
         except InputError as error:
-            return Finding("regressed", [f"The champion cannot be opened, and needs replacing: {error}"]), False
-        finding = tonight.judge(standing, self.history.evidence(name, champion["number"]))
-        promoted = finding.deserves_promotion and spec.promotion == "automatic"
-        if finding.deserves_promotion:
-            finding.reasons.append(
-                f"Run {tonight.number} "
-                + ("is the new champion." if promoted else f"waits for `advisor promote {name}`.")
-            )
+            return unusable("opened", error, champion["number"], tonight.before), False
+        finding = tonight.judge(standing, champion["number"], self.history.evidence(name, champion["number"]))
+        promoted = finding.deserves_promotion and spec.promotion == "automatic" and not finding.holds
+        if promoted:
+            finding.reasons.append(f"Run {number} is the new champion.")
+        elif finding.deserves_promotion:
+            why = f", since {' and '.join(finding.holds)}" * bool(finding.holds)
+            finding.reasons.append(f"Run {number} waits for `advisor promote {name}`{why}.")
+            finding.alerts.append(Alert(WAITING, str(number), finding.reasons[-1]))
         return finding, promoted

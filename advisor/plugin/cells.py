@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from advisor.errors import DataError
+from advisor.errors import DataError, private
 from advisor.plugin.types import Array
 
 MISSING_NUMBER = frozenset(
@@ -36,6 +37,9 @@ MISSING_NUMBER = frozenset(
 MISSING_LABEL = frozenset(["", ".", "?", "n/a", "n.a.", "#n/a", "nan", "<na>", "null", "missing"])
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
+_DURATION = re.compile(r"(-?)(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+UNCALCULATED = "#UNCALCULATED!"
+_SHEET_ERROR = re.compile(rf"#(REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:\d{{3}}|{UNCALCULATED}", re.I)
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?"),  # noqa: RUF001
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?"),  # noqa: RUF001
@@ -46,13 +50,21 @@ def _tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
-def parse_number(text: str, decimal: str) -> float | None:
-    """The number that `text` spells with this decimal mark, if it spells one."""
-    text = _tidy(text).replace("−", "-").removesuffix("%").strip()
+def parse_number(text: str, decimal: str, fractions: bool = True) -> float | None:
+    """The number that `text` spells with this decimal mark, if it spells one.
+
+    `45%` is 0.45, as a spreadsheet stores it, unless `fractions` is False. A duration such as `26:30:00` is in hours.
+    """
+    text = _tidy(text).replace("−", "-")
+    text, percent = text.removesuffix("%").strip(), fractions and text.endswith("%")
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(rf"[^\d+\-{decimal}]", "", text)
     text = text.replace(decimal, ".")
-    return float(text) if _PLAIN.fullmatch(text) else None
+    if _PLAIN.fullmatch(text):
+        return float(f"{float(text) / 100:.15g}") if percent else float(text)
+    if parts := _DURATION.fullmatch(text):
+        return (int(parts[2]) + int(parts[3]) / 60 + float(parts[4]) / 3600) * (-1 if parts[1] else 1)
+    return None
 
 
 def label_key(text: str) -> str:
@@ -70,20 +82,22 @@ class Cells:
     """Each cell's row in the user's table, counted from 1 below the header."""
     decimal: str | None = "."
     """The file's decimal mark; None if the file leaves it open."""
+    fractions: bool = True
+    """Whether `45%` is 0.45 or 45."""
 
     @property
     def is_text(self) -> bool:
         return self.values.dtype == object
 
     def take(self, keep: Array) -> "Cells":
-        return Cells(self.name, self.values[keep], self.rows[keep], self.decimal)
+        return replace(self, values=self.values[keep], rows=self.rows[keep])
 
     def refuse(self, where: Array, problem: str) -> None:
         """Raise if `where` holds anywhere, naming the first such row and its value."""
         if where.any():
             first = int(where.argmax())
             others = f" ({where.sum() - 1} more like it)" if where.sum() > 1 else ""
-            value = self.texts()[first]
+            value = private(self.texts()[first])
             raise DataError(f"Column '{self.name}', row {self.rows[first]}: '{value}' {problem}{others}.")
 
     @cached_property
@@ -118,12 +132,31 @@ class Cells:
         distinct, codes = self._distinct
         return np.array([_tidy(text) in MISSING_NUMBER for text in distinct], dtype=bool)[codes]
 
+    def _matching(self, test: Callable[[str], object]) -> Array:
+        distinct, codes = self._distinct if self.is_text else ([""], np.zeros(len(self.values), int))
+        return np.array([bool(test(text)) for text in distinct], dtype=bool)[codes]
+
+    def percentages(self) -> Array:
+        """Where a cell is written with a per cent sign."""
+        return self._matching(lambda text: text.endswith("%"))
+
+    def sheet_errors(self) -> Array:
+        """Where a cell is a spreadsheet's error, such as `#REF!`."""
+        return self._matching(_SHEET_ERROR.fullmatch)
+
+    def refuse_sheet_errors(self) -> None:
+        """Raise if a cell is a spreadsheet's error, or a formula with no value."""
+        if self.is_text and (errors := self.sheet_errors()).any():
+            self.refuse(self.texts() == UNCALCULATED, "is a formula with no value; open the workbook and save it again")
+            self.refuse(errors, "is a spreadsheet's error; mend it, or list it under `missing:` in the spec")
+
     def readable_numbers(self, decimal: str | None = None) -> Array:
         """Each cell's number, NaN where it spells none."""
         if not self.is_text:
             return self.values
         distinct, codes = self._distinct
-        return np.array([parse_number(text, decimal or self.decimal or ".") for text in distinct], dtype=float)[codes]
+        mark = decimal or self.decimal or "."
+        return np.array([parse_number(text, mark, self.fractions) for text in distinct], dtype=float)[codes]
 
     def dates(self) -> Array:
         """Each cell's date. A column that reads both as day/month and as month/day is refused."""
@@ -147,6 +180,9 @@ class Cells:
         """Each cell's number, NaN where it is missing. Any other text is refused."""
         numbers = self.readable_numbers()
         if self.is_text:
+            self.refuse_sheet_errors()
+            if self.fractions and (signed := self.percentages()).any():
+                self.refuse(~signed & (np.abs(numbers) > 1), "lacks the % that other cells have; write all alike")
             self.refuse(
                 np.isnan(numbers) & ~self.blank(),
                 "is not a number; write a plain number with no unit, list the text under `missing:` in the spec, "

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,13 @@ class Metric:
     """Whether it is a share of rows or of pairs, which few rows can make perfect by luck."""
 
 
+class Proportion(NamedTuple):
+    """A statistic that is a share of `trials` rows, divided by `unit`."""
+
+    trials: float
+    unit: float = 1.0
+
+
 class Task(ABC):
     """One outcome of a study. Predictions are always a matrix with a row for each row of the data."""
 
@@ -34,6 +41,10 @@ class Task(ABC):
     """The spec keys that name the outcome's columns."""
     options: ClassVar[Sequence[str]] = ()
     """The task-specific spec keys that it accepts."""
+    measured: ClassVar[Sequence[str]] = ()
+    """The roles whose columns hold quantities, among which a code such as 999 is looked for."""
+    expects: ClassVar[Sequence[str]] = ()
+    """The keys under `expected:` that it uses, besides the sizes of the table."""
     metrics: ClassVar[Mapping[str, Metric]]
     """The first is the default, and must have a `chance`."""
     loss_name: ClassVar[str]
@@ -65,7 +76,10 @@ class Task(ABC):
     @classmethod
     @abstractmethod
     def define(cls, columns: Mapping[str, Cells], options: Json) -> "Task":
-        """Set the task up from the training outcome, the spec's `options`, its `metric`, and whether it has `files`."""
+        """Set the task up from the training outcome and the spec's `options`.
+
+        These also hold its `metric`, whether it has `files`, and a number for each row's patient as `patients`.
+        """
 
     @abstractmethod
     def encode(self, columns: Mapping[str, Cells]) -> Array:
@@ -75,11 +89,32 @@ class Task(ABC):
         """What no single column should tell by itself: classes as integers or truth values, quantities as floats."""
         return []
 
+    def selective_gaps(self, columns: Mapping[str, Cells], known: Array) -> str | None:
+        """If the rows with only part of an outcome differ from those with all of it: how, and what to do."""
+        return None
+
+    def follow_up(self, y: Array) -> Array | None:
+        """How long each row was watched, if the outcome takes time to show."""
+        return None
+
+    def known_after(self, y: Array, elapsed: Array) -> Array:
+        """The outcome as it stood when each row had been watched for this long."""
+        return y
+
+    def signs(self, y: Array) -> Array:
+        """A matrix whose column means are equal in two parts of a cohort unless their outcomes differ."""
+        return np.empty((len(y), 0))
+
     # Planning, from counts alone
 
     @abstractmethod
     def counts(self, y: Array) -> Json:
         """Summaries of the outcome that do not depend on row order, named as under a spec's `expected:`."""
+
+    @classmethod
+    def planned(cls, expected: Json) -> Json:
+        """The counts of a study that a spec only describes, under `expected:`. Raise if a key is lacking or unused."""
+        return expected
 
     @classmethod
     @abstractmethod
@@ -163,8 +198,8 @@ class Task(ABC):
         """Further figures, each under its place in the result, such as `("calibration", "slope")`."""
         return {}
 
-    def proportions(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], int]:
-        """For the statistics that are proportions, their denominators."""
+    def proportions(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], Proportion]:
+        """The statistics that are shares of rows, whose intervals must not collapse at 0 or 1."""
         return {}
 
     def describe(self, decision: Json) -> Json:
@@ -175,8 +210,8 @@ class Task(ABC):
         """Sentences on the statistics in a result."""
         return []
 
-    def charts(self, y: Array, predictions: Array) -> list[Json]:
-        """Pictures of held-out predictions, as `docs/plugin-api.md` lays them out. None may show a row."""
+    def charts(self, y: Array, predictions: Array, patients: Array) -> list[Json]:
+        """Pictures of held-out predictions, as `docs/plugin-api.md` lays them out. A point needs five patients."""
         return []
 
     def ranked_by(self, score: Array) -> Array | None:

@@ -6,17 +6,21 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 import pandas as pd
 
-from advisor.data.columns import Feature, encode_features, infer_feature, reason_to_leave_out
+from advisor.data.columns import Feature, encode_features, infer_feature
+from advisor.data.input_record import level_digests
+from advisor.data.non_features import reason_to_leave_out
 from advisor.data.rules import columns_read, rules_behind
+from advisor.data.structure import PART
 from advisor.data.study import Study
 from advisor.data.summaries import cohort_table, summarise
 from advisor.errors import DataError
 from advisor.fitting.jobs import Workload
 from advisor.fitting.saving import nested
-from advisor.plugin import Arrays, Json
+from advisor.plugin import FEWEST_TO_SHOW, Arrays, Json, patients_with
 from advisor.plugin_choice import PluginChoice
-from advisor.provenance import library_versions
-from advisor.runs.patients import identities, record_patients
+from advisor.provenance import library_versions, required_versions
+from advisor.registry import installed
+from advisor.runs.patients import Cohort, record_patients
 from advisor.runs.predicting import prefixed
 from advisor.runs.run import FORMAT, HeldOut, Run, combined
 from advisor.runs.writing import as_csv
@@ -61,24 +65,47 @@ def _rule_sources(spec: Spec, study: Study) -> list[Feature]:
     """The columns that reach the model only through rules. Identifiers and dates among them are not remembered."""
     features, sources = [each.name for each in study.roles.features], {}
     for cells in study.table.require(columns_read(rules_behind(spec.rules, features))):
-        if cells.name not in features and not reason_to_leave_out(cells):
+        if cells.name not in features and not reason_to_leave_out(cells, study.table):
             with suppress(DataError):
                 sources[cells.name] = infer_feature(cells, cells.name in study.roles.categorical, [])
     return list(sources.values())
 
 
+def _rare_levels(study: Study) -> dict[str, list[str]]:
+    """For each category that has any, digests of the levels that were pooled or made missing."""
+    found = {}
+    for feature in (each for each in study.roles.features if each.type == "categorical"):
+        cells = study.table.columns[feature.name]
+        if (rare := np.isnan(feature.positions(cells)) & (cells.keys() != "")).any():
+            found[feature.name] = sorted(set(level_digests(cells, rare)))
+    return found
+
+
+def _part_names(study: Study) -> list[str]:
+    sizes = patients_with(study.blocks[PART], study.patients) if PART in study.blocks else {}
+    parts = enumerate(study.roles.structure.parts)
+    return [name if sizes.get(at, 0) >= FEWEST_TO_SHOW else f"part {at + 1}" for at, name in parts]
+
+
 def assemble(spec: Spec, study: Study, plugins: PluginChoice, finished: list[Finished]) -> Run:
     table, roles, first, versions = study.table, study.roles, study.datasets[0], library_versions()
+    tried = [own for each in finished for own in each.record["candidates"] if own["status"] == "validated"]
+    names = {step.get("family") or step["name"] for own in tried for step in (own, *own["reducers"])}
+    for entry in (each for each in installed().entries if each.component.name in names):
+        versions |= required_versions(entry)
     used = np.isin(table.rows, np.concatenate([each.rows if each.has_outcome else [] for each in study.datasets]))
     raw, sources = study.blocks["table"][used], _rule_sources(spec, study)
-    described = np.hstack([raw, encode_features(sources, table)[0][used]])
+    described = np.hstack([raw, encode_features(sources, table)[used]])
     variables = summarise([*roles.features, *sources], described) if used.any() else []
     model = {
         "format": FORMAT,
         "versions": versions,
         "plugin_files": [file.record() for file in plugins.files],
         "task": spec.task,
-        "reading": spec.model_dump(include={"missing", "detection_limits"}),
+        "reading": {"missing": study.missing, "detection_limits": spec.detection_limits, "fractions": True},
+        "missing_outcome": spec.missing_outcome,
+        "trusted": sorted(roles.trusted),
+        "rare_levels": _rare_levels(study),
         "features": [vars(feature) for feature in roles.features],
         "rules": [rule.model_dump(exclude_none=True) for rule in spec.rules],
         "sources": [vars(feature) for feature in sources],
@@ -94,9 +121,10 @@ def assemble(spec: Spec, study: Study, plugins: PluginChoice, finished: list[Fin
     out_of_fold = pd.concat([each.out_of_fold for each in finished], axis=1).sort_index().reset_index()
     if roles.id:
         out_of_fold.insert(0, roles.id, table.columns[roles.id].texts()[out_of_fold["row"].to_numpy(int) - 1], True)
-    patients = record_patients(
-        table.take(used), roles.group or roles.id, identities(study.blocks, roles.inputs)[used], first.fingerprint
-    )
+    key, known = roles.group or roles.id, np.isin(table.rows, first.rows)
+    cohort = Cohort.of(table, key, study.blocks, roles.inputs, first.y, known)
+    patients = record_patients(cohort.take(used), key, first.fingerprint)
+    columns = cohort_table([*roles.features, *sources], variables, table.take(used), described, study.patients[used])
     scores = [each.patients for each in finished if each.patients is not None]
     files = {"per_patient.csv": as_csv(pd.concat(scores)).encode()} if scores and first.task.blends else {}
 
@@ -104,8 +132,8 @@ def assemble(spec: Spec, study: Study, plugins: PluginChoice, finished: list[Fin
     result = combined(records, task=spec.task, synthetic=table.synthetic, engine=spec.engine, seed=spec.seed)
     result |= {
         "columns": roles.columns,
-        "cohort": {"rows": len(raw), "columns": cohort_table(variables, len(raw))},
-        "parts": roles.structure.parts,
+        "cohort": {"rows": len(raw), "columns": columns},
+        "parts": _part_names(study),
         "rules": model["rules"],
         "versions": versions,
         "files": sorted(files),

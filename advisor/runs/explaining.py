@@ -17,10 +17,9 @@ from advisor.errors import InputError, suggestion
 from advisor.fitting.describing import equation, has_equation
 from advisor.fitting.pipeline import take
 from advisor.fitting.saving import part
-from advisor.plugin import Array, Arrays, Case, Cells, Explainer, Files, HeldOutRows, Json, Linear, Task, Variable
+from advisor.plugin import Array, Arrays, Case, Cells, Explainer, Files, HeldOutRows, Json, Linear, Task
 from advisor.registry import installed
 from advisor.runs.model import Model, OutcomeModel
-from advisor.runs.patients import identities, seen_in_training
 from advisor.runs.refitting import dataset_of, refitted
 
 _FEWEST_UNSEEN, _FOLDS, _ENOUGH_ROWS, _MOST_ROWS = 20, 5, 1000, 2000
@@ -61,7 +60,6 @@ class Subject:
     choice: str
     table: Table
     position: int
-    patients: Json
 
     @cached_property
     def _columns(self) -> list[Feature]:
@@ -77,7 +75,9 @@ class Subject:
 
     @cached_property
     def read(self) -> tuple[Arrays, list[str]]:
-        return self.model.blocks(self.table.take(self._companions))
+        table = self.table.take(self._companions)
+        blocks, warnings = self.model.blocks(table)
+        return blocks, self.model.check(table, blocks).warnings + warnings
 
     @cached_property
     def _own(self) -> Arrays:
@@ -99,7 +99,7 @@ class Subject:
             }
             held = {name: cells.take(again) for name, cells in table.columns.items() if name not in varied}
             whole = with_derived(replace(table, columns=held | varied), self.model.deriving)
-            features = encode_features(self.model.features, whole)[0]
+            features = encode_features(self.model.features, whole)
         raw_files = self.model.description["inputs"].values()
         taken = {name for pipeline in outcome.members(self.choice)[0] for name in pipeline.blocks_taken}
         repeated = {name: own[again] for name, own in blocks.items() if name not in raw_files or name in taken}
@@ -107,11 +107,11 @@ class Subject:
 
     def case(self, options: Json, seed: int, metric: str) -> Case:
         own, task = self.table.take(np.array([self.position])), self.outcome.task
-        described = {each["name"]: Variable(**each) for each in self.model.description["variables"]}
+        described = {each.name: each for each in self.model.inputs.variables}
         return Case(
             task,
             [described[each.name] for each in self._columns],
-            encode_features(self._columns, own)[0][0],
+            encode_features(self._columns, own)[0],
             lambda rows, asked: self._predict(self.outcome, own, self._own, asked, rows),
             self.outcome.choice(self.choice)["decision"],
             options,
@@ -171,9 +171,7 @@ class Subject:
     def _held_out(self) -> Iterator[HeldOutRows]:
         """The table's new patients if there are enough; otherwise its folds, with the model refitted without each."""
         blocks = self.model.blocks(self.table)[0]
-        unseen = ~seen_in_training(self.patients, self.table, identities(blocks, self.model.description["inputs"]))[
-            self.outcome.read_outcome(self.table)[1]
-        ]
+        unseen = self.model.overlap(self.table, blocks).new[self.outcome.read_outcome(self.table)[1]]
         dataset = dataset_of(self.model, self.outcome, self.table, blocks)
         dataset = replace(dataset, blocks=self.outcome.extracted(dataset.blocks, self.choice))
         if unseen.sum() >= _FEWEST_UNSEEN:
@@ -191,5 +189,5 @@ class Subject:
             table = self.table.take(dataset.rows[rows] - 1)
             predict = partial(self._predict, outcome, table, take(dataset.blocks, rows), outcome.task)
             yield HeldOutRows(
-                predict, encode_features(self._columns, table)[0], dataset.y[rows], outcome is not self.outcome
+                predict, encode_features(self._columns, table), dataset.y[rows], outcome is not self.outcome
             )

@@ -7,37 +7,50 @@ import pandas as pd
 
 from advisor.data.dataset import design_effect
 from advisor.data.groups import patient_keys
+from advisor.data.missing_codes import refuse_coded_outcome
+from advisor.data.outcomes import outcome_cells, refuse_selective_gaps
 from advisor.data.table import Table
-from advisor.errors import DataError
+from advisor.errors import DataError, withheld
 from advisor.fitting.pipeline import take
-from advisor.plugin import Array, Arrays, Json
+from advisor.plugin import FEWEST_TO_SHOW, Array, Arrays, Json, Proportion
 from advisor.runs.model import Model, OutcomeModel
-from advisor.runs.patients import identities, seen_in_training
 from advisor.verdict.correction import DETAIL_RESAMPLES
-from advisor.verdict.figures import all_scores, figure, informative_rows, nest, trials_behind
+from advisor.verdict.figures import all_scores, beats_chance, falls_short, figure, informative_rows, nest, trials_behind
 from advisor.verdict.resampling import resample
 
 _RESAMPLES = 400
 
 
-def validate_model(model: Model, patients: Json, table: Table, choice: str, trained: list[Json]) -> list[Json]:
+def validate_model(model: Model, table: Table, choice: str, trained: list[Json], allow_shift: bool) -> list[Json]:
     """A record for each outcome; `trained` holds the run's own records."""
     blocks, warnings = model.blocks(table)
-    seen = seen_in_training(patients, table, identities(blocks, model.description["inputs"]))
-    if seen.mean() > 0.9 and (~seen).sum() < 10:
-        by = f"By their '{patients['column']}', these" if patients["column"] else "These"
-        raise DataError(f"{by} rows were in the training data. Validation needs patients that the model has not seen.")
+    overlap = model.overlap(table, blocks)
+    if (seen := overlap.seen).mean() > 0.9 and (~seen).sum() < 10:
+        raise DataError("These rows were in the training data. Validation needs patients that the model has not seen.")
     if seen.any():
         warnings.append(f"{seen.sum()} rows belong to patients in the training data and were left out.")
+    if overlap.doubt:
+        warnings.append(f"There is no certificate, and the scores may be too good: {overlap.doubt}.")
     table, blocks = table.take(~seen), take(blocks, ~seen)
+    warnings += map(withheld, model.check(table, blocks).accepted(allow_shift))
     pairs = zip(model.outcomes, trained, strict=True)
-    return [_validate(model, outcome, table, blocks, choice, record, warnings) for outcome, record in pairs]
+    records = [_validate(model, outcome, table, blocks, choice, record, warnings) for outcome, record in pairs]
+    return [
+        each | {"certificate": None, "no_certificate": overlap.doubt} if overlap.doubt else each for each in records
+    ]
 
 
 def _validate(
     model: Model, outcome: OutcomeModel, table: Table, blocks: Arrays, choice: str, trained: Json, warnings: list[str]
 ) -> Json:
     task, (y, known) = outcome.task, outcome.read_outcome(table)
+    columns = outcome_cells(table, outcome.description["columns"])
+    if model.description.get("missing_outcome") != "drop":
+        refuse_selective_gaps(task, columns, known, "To leave them out anyway, remove them from the file.")
+    for role in task.measured:
+        if columns[role].name not in model.description.get("trusted", ()):
+            remedy = "Mend the value, or empty the cell if it is unknown."
+            refuse_coded_outcome(columns[role].take(known), model.patients_of(table)[known], role == "time", remedy)
     if not known.all():
         warnings = [*warnings, f"{(~known).sum()} rows have no '{trained['outcome']}' and were left out."]
     group = model.structure.group
@@ -51,14 +64,18 @@ def _validate(
     samples["metrics", trained["metric"]] += [main.score(task, y[r], predictions[r], decision) for r in drawn]
     counts = {"rows": len(y), "patients": int(groups.max()) + 1}
     effect = design_effect(counts, model.description["group_correlation"])
-    trials = {place: count / effect for place, count in task.proportions(y, predictions, decision).items()}
+    shares = {
+        place: Proportion(each.trials / effect, each.unit)
+        for place, each in task.proportions(y, predictions, decision).items()
+    }
     m = informative_rows(task, y) / effect
-    trials |= {("metrics", name): trials_behind(metric, m) for name, metric in task.metrics.items()}
-    figures = {place: figure(samples[place], value, trials.get(place, 0)) for place, value in scores.items()}
+    shares |= {("metrics", name): Proportion(trials_behind(metric, m)) for name, metric in task.metrics.items()}
+    figures = {place: figure(samples[place], value, *shares.get(place, ())) for place, value in scores.items()}
 
     estimate, delta, one_each = figures["metrics", trained["metric"]], trained["screen"]["delta"], _one_row_each(groups)
     if estimate["value"] is None:
         warnings = [*warnings, f"{trained['metric_label']} does not exist for this cohort: it has no pair to compare."]
+    ranked = trained["metric"] if main.chance is not None else next(iter(task.metrics))
     statistics = nest(figures, task.describe(decision))
     return {
         **{key: trained[key] for key in ("outcome", "metric", "metric_label")},
@@ -66,9 +83,11 @@ def _validate(
         **counts,
         "estimate": estimate,
         "claimed": trained[choice]["estimate"],
+        "below_claim": falls_short(main, trained[choice]["estimate"], estimate),
+        "better_than_chance": beats_chance(task.metrics[ranked], figures["metrics", ranked]),
         **statistics,
         "advice": task.advice(statistics),
-        "charts": task.charts(y, predictions),
+        "charts": task.charts(y, predictions, groups) if counts["patients"] >= FEWEST_TO_SHOW else [],
         "certificate": {
             "n": len(one_each),
             "confidence": 1 - delta,

@@ -1,13 +1,17 @@
 """What surrounds training, for `run` and `triage` alike: a spec's plugins, the workers and the store of fits."""
 
+import multiprocessing
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from advisor.errors import InputError
-from advisor.fitting.executor import LocalExecutor, available_cores
+from advisor.errors import InputError, SpecError
+from advisor.fitting.executor import LocalExecutor, available_cores, start_method
 from advisor.fitting.store import FitStore
 from advisor.plugin_choice import PluginChoice
 from advisor.registry import using
@@ -27,6 +31,33 @@ def setting_of(spec: Spec, training: bool = False) -> Iterator[PluginChoice]:
                 with suppress(OSError):  # `predict` then says how to trust it
                     file.trust()
             yield plugins
+
+
+def check_plugins_load(spec: Spec, seconds: float) -> None:
+    """Load a spec's own plugin files in another process first, and raise if that hangs or kills it."""
+    if not spec.plugins:
+        return
+    with spec.blaming_lines():
+        context: Any = multiprocessing.get_context(start_method())
+        child = context.Process(target=_load_quietly, args=(PluginChoice.of(spec.plugins, None),))
+        child.start()
+        try:
+            child.join(seconds)
+            status = child.exitcode
+        finally:
+            child.kill()
+            child.join()
+        if status != 0:
+            problem = f"took more than {seconds:.0f} s" if status is None else f"ended the process with status {status}"
+            raise SpecError("plugins", f"loading them {problem}")
+
+
+def _load_quietly(plugins: PluginChoice) -> None:
+    sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    for stream in (1, 2):
+        os.dup2(sys.stdout.fileno(), stream)
+    with suppress(InputError):  # loading them in earnest reports it
+        plugins.registry()
 
 
 @contextmanager

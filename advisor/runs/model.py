@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from advisor.data.columns import Feature, encode_features
 from advisor.data.encoding import Encoder
 from advisor.data.files import read_blocks
+from advisor.data.input_record import InputCheck, InputRecord
 from advisor.data.outcomes import outcome_cells
 from advisor.data.rules import rules_behind, with_derived
 from advisor.data.structure import Structure
@@ -20,9 +22,11 @@ from advisor.fitting.extraction import chunks_of, extract, in_row_order
 from advisor.fitting.jobs import ALL_ROWS, NOTES, Workload, plugin_versions
 from advisor.fitting.pipeline import Pipeline, components, take
 from advisor.fitting.saving import holds_objects, load_pipeline, nested, part
-from advisor.plugin import Array, Arrays, Context, Json, Measurement, Task
+from advisor.plugin import Array, Arrays, Context, Json, Measurement, Task, Variable
 from advisor.provenance import library_versions
 from advisor.registry import installed
+from advisor.runs.overlap import Overlap, find_overlap
+from advisor.runs.patients import Cohort
 from advisor.screening.candidates import Candidate, Recipe
 from advisor.spec.model import Rule
 from advisor.verdict.verdict import Choice
@@ -175,14 +179,18 @@ def require_plugins(saved: dict[str, Json], task: str, any_revision: bool = Fals
 
 
 class Model:
-    def __init__(self, description: Json, arrays: Arrays) -> None:
-        self.description, self.arrays = description, arrays
+    def __init__(self, description: Json, arrays: Arrays, patients: Json, trained_on: int) -> None:
+        """`patients` is what `patients.json` holds, and `trained_on` is how many they are."""
+        self.description, self.arrays, self._patients = description, arrays, patients
         self.features = [Feature(**feature) for feature in description["features"]]
         self.structure = Structure(**description["structure"])
         self.rules = [Rule(**rule) for rule in description["rules"]]
         self.deriving = rules_behind(self.rules, [feature.name for feature in self.features])
         self.sources = [Feature(**feature) for feature in description["sources"]]
         """Columns that are not features, and that rules derive features from."""
+        variables = [Variable(**each) for each in description["variables"]]
+        described = [*self.features, *self.sources][: len(variables)]
+        self.inputs = InputRecord(described, variables, description.get("rare_levels", {}), trained_on)
         task = installed().find("task", description["task"]).component
         self.outcomes = [
             OutcomeModel(task.restore(outcome["definition"]), outcome, part(number, arrays), description["versions"])
@@ -192,6 +200,13 @@ class Model:
     @property
     def key_columns(self) -> list[str]:
         return [name for name in dict.fromkeys((self.description["id"], self.structure.group)) if name]
+
+    @property
+    def needs(self) -> dict[str, str]:
+        """The columns that the model reads, each with its type or the kind of file that it names."""
+        return {each.name.casefold(): each.type for each in (*self.features, *self.sources)} | self.description[
+            "inputs"
+        ]
 
     def read(self, data: TableSource, **reading: Any) -> Table:
         """With the columns typed as in training, whatever the new file alone would suggest."""
@@ -203,18 +218,36 @@ class Model:
             self.structure.separate or "",
             *(f.name for f in (*self.features, *self.sources) if f.type == "categorical"),
         ]
-        types = {each.name.casefold(): each.type for each in (*self.features, *self.sources)}
-        return read_table(data, as_text, Reading(**self.description["reading"], **reading, types=types))
+        types = {name: kind for name, kind in self.needs.items() if name not in self.description["inputs"]}
+        # Runs of the first release read 45% as 45.
+        stored = {"fractions": False} | self.description["reading"]
+        return self.inputs.read_alike(read_table(data, as_text, Reading(**stored, **reading, types=types)))
+
+    def patients_of(self, table: Table) -> Array:
+        """A number for each row's patient."""
+        cells = table.find(self.structure.group or "")
+        return pd.factorize(cells.keys())[0] if cells else np.arange(len(table))
+
+    def check(self, table: Table, blocks: Arrays) -> InputCheck:
+        """How these rows compare with the training ones."""
+        raw = np.hstack([blocks["table"], encode_features(self.sources, table)]) if self.sources else blocks["table"]
+        return self.inputs.check(table, raw[:, : len(self.inputs.features)], self.patients_of(table))
+
+    def overlap(self, table: Table, blocks: Arrays) -> Overlap:
+        """Which rows belong to training patients."""
+        outcome = self.outcomes[0].read_outcome(table)
+        cohort = Cohort.of(table, self._patients["column"], blocks, self.description["inputs"], *outcome)
+        return find_overlap(self._patients, cohort)
 
     def blocks(self, table: Table) -> tuple[Arrays, list[str]]:
-        raw, warnings = encode_features(self.features, with_derived(table, self.deriving))
+        raw = encode_features(self.features, with_derived(table, self.deriving))
         task, described = self.outcomes[0].task, self.description
         optional = task.truth if isinstance(task, Measurement) else None
         files, _ = read_blocks(described["inputs"], table, described["layouts"], optional=optional)
         structure, notes = self.structure.blocks(table)
         if isinstance(task, Measurement):
             task.check(files, table.in_any_case)
-        return {"table": raw, **files, **structure}, warnings + notes
+        return {"table": raw, **files, **structure}, notes
 
     def measure(
         self, table: Table, blocks: Arrays, choice: str, folder: str | None

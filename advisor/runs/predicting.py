@@ -8,7 +8,7 @@ import pandas as pd
 from advisor.data.groups import patient_keys
 from advisor.data.rules import fired_columns
 from advisor.data.table import Table
-from advisor.errors import InputError, listing
+from advisor.errors import InputError, listing, revealed
 from advisor.fitting.pipeline import take
 from advisor.plugin import Array, Arrays, Measurement
 from advisor.runs.model import ADAPTED, Model, OutcomeModel
@@ -21,7 +21,7 @@ def prefixed(columns: Arrays, outcome: str, outcomes: int) -> Arrays:
 
 
 def prediction_columns(
-    model: Model, table: Table, choice: str, support: Table | None, folder: Path | None
+    model: Model, table: Table, choice: str, support: Table | None, folder: Path | None, allow_shift: bool
 ) -> tuple[Arrays, list[str]]:
     for outcome in model.outcomes if support else ():
         outcome.choice(ADAPTED)
@@ -31,6 +31,8 @@ def prediction_columns(
         if folder:
             write_files(folder.parent, files)
         return columns, warnings + notes
+    checked = model.check(table, blocks)
+    warnings += map(revealed, checked.accepted(allow_shift))
     columns = {name: cells.texts() for name in model.key_columns if (cells := table.find(name))}
     for outcome in model.outcomes:
         predictions, extra = outcome.predict(blocks, choice)
@@ -41,7 +43,7 @@ def prediction_columns(
             own |= patient_columns(outcome.task, pooling, predictions, pd.factorize(patient_keys(patients))[0])
         columns |= prefixed(own, outcome.description["name"], len(model.outcomes))
     fired, notes = fired_columns(table, model.rules) if model.rules else ({}, [])
-    return columns | fired, warnings + notes
+    return columns | fired | {"warning": checked.doubts}, warnings + notes
 
 
 def _adapt(

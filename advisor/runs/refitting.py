@@ -31,7 +31,8 @@ def refitted(outcome: OutcomeModel, dataset: Dataset, rows: Array | slice, choic
     blocks = take(dataset.blocks, rows)
     for choice in choices:
         blocks = outcome.extracted(blocks, choice)
-    encoder, members = Encoder.fit(blocks["table"], dataset.features), list(outcome.description["members"])
+    encoder = dataset.encoder if isinstance(rows, slice) else Encoder.fit(blocks["table"], dataset.features)
+    members = list(outcome.description["members"])
     blocks, arrays = blocks | {"table": encoder.transform(blocks["table"])}, nested("encoder", encoder.state)
     for number in sorted({number for choice in choices for number in outcome.numbers(choice)}):
         recipe, context = outcome.recipe(number)

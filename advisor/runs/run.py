@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -18,19 +17,20 @@ from threadpoolctl import threadpool_limits
 
 from advisor.data.rules import fired_columns
 from advisor.data.table import FILE_OPTIONS, TableSource
-from advisor.display.advice import outcomes_of, run_advice
+from advisor.display.advice import outcomes_of, paragraphs, run_advice
 from advisor.display.pages import Result, framed, page
-from advisor.errors import InputError, suggestion
+from advisor.errors import InputError, suggestion, warn
 from advisor.fitting.saving import from_bytes, to_bytes
 from advisor.plugin import Array, Arrays, Json
 from advisor.plugin_choice import LocalPlugin, PluginChoice
 from advisor.registry import using
 from advisor.runs.explaining import COUNTERFACTUAL, Subject, explain_case
 from advisor.runs.external import validate_model
+from advisor.runs.folder import ARRAYS, MODEL, OUT_OF_FOLD, PATIENTS, REPORT, RESULT, SPEC, checksums, inside, write_run
 from advisor.runs.model import Model
 from advisor.runs.predicting import prediction_columns
 from advisor.runs.refitting import refit_model
-from advisor.runs.writing import RESULT, as_csv, new_folder, write_files
+from advisor.runs.writing import as_csv
 
 FORMAT = 1
 
@@ -76,14 +76,20 @@ class Run:
         return self._report or page("report", result=self.result)
 
     def __repr__(self) -> str:
-        return run_advice(self.result)
+        return "\n".join(
+            [run_advice(self.result), *paragraphs([("Warning", each) for each in self.result["warnings"]])]
+        )
+
+    def __getstate__(self) -> Json:
+        # The loaded pipelines hold plugins' functions, and are rebuilt on first use.
+        return {name: value for name, value in vars(self).items() if name != "_model"}
 
     def _repr_html_(self) -> str:
         return framed(self.report)
 
     @cached_property
     def _model(self) -> Model:
-        return Model(self._description, self._arrays)
+        return Model(self._description, self._arrays, self.patients, self.result["screen"]["sample"]["patients"])
 
     @contextmanager
     def loaded(self) -> Iterator[Model]:
@@ -98,32 +104,41 @@ class Run:
         decimal: str | None = None,
         support: TableSource = None,
         files: str | os.PathLike[str] | None = None,
+        allow_shift: bool = False,
         **reading: str | None,
     ) -> pd.DataFrame:
         """One row for each row of `data`, in order. `model` is "recommended", "simplest" or "linear".
 
         `support` holds labelled rows, matched by group, to adapt to. A measurement writes its masks into `files`.
+        A column that cannot be the training one, as after a change of unit, is refused unless `allow_shift`.
         Wherever a file is read, `decimal`, `sheet` and `encoding` can be given.
         """
         with self.loaded() as frozen:
             table = frozen.read(data, decimal=decimal, **reading)
             own_rows = None if support is None else frozen.read(support, decimal=decimal, **reading)
-            columns, notes = prediction_columns(frozen, table, model, own_rows, None if files is None else Path(files))
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
+            folder = None if files is None else Path(files)
+            columns, notes = prediction_columns(frozen, table, model, own_rows, folder, allow_shift)
+        warn(notes)
         if not isinstance(data, pd.DataFrame):
             return pd.DataFrame(columns)
         keys = {name: data[name].to_numpy() for name in frozen.key_columns if name in data}
         return pd.DataFrame(columns | keys, index=data.index)
 
     def validate(
-        self, data: TableSource, model: str = "recommended", decimal: str | None = None, **reading: str | None
+        self,
+        data: TableSource,
+        model: str = "recommended",
+        decimal: str | None = None,
+        allow_shift: bool = False,
+        **reading: str | None,
     ) -> Result:
         """Scores with intervals, and a certificate, on patients that the model has not seen."""
         with self.loaded() as frozen:
             table = frozen.read(data, decimal=decimal, **reading)
-            records = validate_model(frozen, self.patients, table, model, outcomes_of(self.result))
-        return Result("validation", combined(records, task=self.result["task"], synthetic=table.synthetic))
+            records = validate_model(frozen, table, model, outcomes_of(self.result), allow_shift)
+        result = Result("validation", combined(records, task=self.result["task"], synthetic=table.synthetic))
+        warn(result["warnings"])
+        return result
 
     def explain(
         self,
@@ -153,7 +168,7 @@ class Run:
             position = (row or 1) - 1
             for name, own, trained in zip(names, frozen.outcomes, outcomes_of(self.result), strict=True):
                 if outcome in (None, name):
-                    subject = Subject(frozen, own, model, table, position, self.patients)
+                    subject = Subject(frozen, own, model, table, position)
                     case = subject.case(options, seed, trained["metric"])
                     with threadpool_limits(1):  # only now, when the model's libraries are loaded
                         explainer, explained = explain_case(case, method, row or len(table) == 1)
@@ -187,20 +202,23 @@ class Run:
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         texts = {
+            PATIENTS: json.dumps(self.patients),
+            SPEC: yaml.safe_dump(self.spec, sort_keys=False, allow_unicode=True),
+            OUT_OF_FOLD: as_csv(self.out_of_fold),
+            REPORT: self.report,
             RESULT: json.dumps(self.result, allow_nan=False),
-            "patients.json": json.dumps(self.patients),
-            "spec.yaml": yaml.safe_dump(self.spec, sort_keys=False, allow_unicode=True),
-            "out_of_fold.csv": as_csv(self.out_of_fold),
-            "report.html": self.report,
         }
-        with new_folder(Path(folder), overwrite) as draft:
-            write_files(draft, {name: text.encode() for name, text in texts.items()} | self.files | self.model_files())
+        files = self.model_files() | self.files | {name: text.encode() for name, text in texts.items()}
+        write_run(Path(folder), files, overwrite)
 
     def model_files(self) -> dict[str, bytes]:
-        return {"model.safetensors": to_bytes(self._arrays), "model.json": json.dumps(self._description).encode()}
+        arrays = to_bytes(self._arrays)
+        description = self._description | {"checksums": checksums(self._description, arrays, self.patients)}
+        return {ARRAYS: arrays, MODEL: json.dumps(description).encode()}
 
     @classmethod
-    def open(cls, folder: str | os.PathLike[str]) -> "Run":
+    def open(cls, folder: str | os.PathLike[str], with_arrays: bool = True) -> "Run":
+        """Read a run folder. Without its arrays, which may be damaged, a run can only be refitted."""
         # Resolved once, so that a link that moves to another run meanwhile cannot mix the two.
         place = Path(folder).resolve()
 
@@ -213,17 +231,25 @@ class Run:
                 raise InputError(
                     f"{folder} has format {result['format']}; this advisor reads up to {FORMAT}. Upgrade it."
                 )
-            description = json.loads(text("model.json"))
+            description, patients = json.loads(text(MODEL)), json.loads(text(PATIENTS))
+            arrays = (place / ARRAYS).read_bytes() if with_arrays else b""
+            found = checksums(description, arrays, patients)
+            for name, recorded in description.get("checksums", {}).items():
+                if found[name] != recorded and (with_arrays or name != ARRAYS):
+                    remedy = (
+                        "`advisor refit` can fit it again" if name == ARRAYS else "restore it, or run the spec again"
+                    )
+                    raise ValueError(f"{name} does not match its checksum; {remedy}")
             as_text = {name: str for name in [description["id"]] if name}
             return cls(
                 result,
-                yaml.safe_load(text("spec.yaml")),
-                pd.read_csv(io.StringIO(text("out_of_fold.csv")), keep_default_na=False, na_values=[""], dtype=as_text),
-                {name: _inside(place, name).read_bytes() for name in result["files"]},
+                yaml.safe_load(text(SPEC)),
+                pd.read_csv(io.StringIO(text(OUT_OF_FOLD)), keep_default_na=False, na_values=[""], dtype=as_text),
+                {name: inside(place, name).read_bytes() for name in result["files"]},
                 description,
-                from_bytes((place / "model.safetensors").read_bytes()),
-                json.loads(text("patients.json")),
-                _report=text("report.html") if (place / "report.html").exists() else None,
+                from_bytes(arrays) if with_arrays else {},
+                patients,
+                _report=text(REPORT) if (place / REPORT).exists() else None,
             )
         except OSError as error:
             raise InputError(f"{folder} is not a whole run folder: {error.filename}: {error.strerror}.") from None
@@ -231,9 +257,3 @@ class Run:
             raise
         except (ValueError, KeyError, TypeError, yaml.YAMLError, SafetensorError) as error:
             raise InputError(f"The run folder {folder} is damaged: {error}.") from None
-
-
-def _inside(folder: Path, name: str) -> Path:
-    if Path(name).is_absolute() or ".." in Path(name).parts or not (folder / name).resolve().is_relative_to(folder):
-        raise ValueError(f"it names the file {name}, which is outside it")
-    return folder / name

@@ -58,9 +58,9 @@ def prepare(spec: Spec, study: Study, dataset: Dataset) -> Plan:
     if not any(screened.survivors for screened in screen.families):
         reasons = listing(f"{each.family.name}: {each.reason}" for each in screen.families) or "none takes these inputs"
         raise InputError(f"No family is left to train ({reasons}). Add others to `models:`, or use --no-screen.")
-    groupings = subgroups(study.table, spec.subgroups)
+    groupings = subgroups(study.table, spec.subgroups, study.patients)
     if dataset.design and folds and folds.design == "site":
-        groupings |= subgroups(study.table, [dataset.design.name], by_value=True)
+        groupings |= subgroups(study.table, [dataset.design.name], study.patients, by_value=True)
     return Plan(dataset, screen, folds, baseline_dataset(spec, study, dataset), groupings)
 
 

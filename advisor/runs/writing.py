@@ -1,52 +1,49 @@
-"""Files appear whole or not at all, and never silently replace a run."""
+"""Writing files and folders so that they appear whole or not at all."""
 
 import glob
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
 
-from advisor.errors import InputError
-
 Folder = str | os.PathLike[str]
-RESULT, _DRAFT = "result.json", "draft-"
+_DRAFT, _REPLACED = "draft-", "replaced-"
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]*(e[+-]?\d+)?$|[+-]*$)")
 
 
-def check_destination(folder: Path, overwrite: bool) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if not (folder / RESULT).is_file():
-        raise InputError(f"{folder} exists and is not a run folder. Choose another place.")
-    if not overwrite:
-        raise InputError(f"{folder} already holds a run. Choose another place, or replace it with --overwrite.")
-
-
-def _beside(path: Path) -> Path:
+def _beside(path: Path, kind: str = _DRAFT) -> Path:
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{path.name}.{_DRAFT}{uuid.uuid4().hex[:8]}")
+    return path.with_name(f".{path.name}.{kind}{uuid.uuid4().hex[:8]}")
+
+
+def _left_beside(path: Path, kind: str) -> list[Path]:
+    return list(path.parent.glob(f".{glob.escape(path.name)}.{kind}{'[0-9a-f]' * 8}"))
 
 
 @contextmanager
-def new_folder(folder: Path, overwrite: bool) -> Iterator[Path]:
-    draft, replaced = _beside(folder), _beside(folder)
+def new_folder(
+    folder: Path, replacing: Callable[[], bool] = lambda: False, remove: Callable[[Path], None] = lambda old: None
+) -> Iterator[Path]:
+    """A draft to fill, which then becomes `folder`. If `replacing()`, the old folder is moved aside for `remove`."""
+    draft, replaced = _beside(folder), _beside(folder, _REPLACED)
     try:
         draft.mkdir()
         yield draft
-        check_destination(folder, overwrite)
         target = folder.resolve()
-        if overwrite and (target / RESULT).exists():
+        if replacing():
             target.rename(replaced)
         # Renaming onto a folder fails unless it is empty, so two runs at once cannot replace each other either.
         os.replace(draft, target)
-        # The run that was replaced, and whatever a killed process left.
-        for stale in target.parent.glob(f".{glob.escape(target.name)}.{_DRAFT}*"):
+        # A killed process may have left either kind.
+        for old in _left_beside(target, _REPLACED):
+            remove(old)
+        for stale in _left_beside(target, _DRAFT):
             shutil.rmtree(stale, ignore_errors=True)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(folder)) from None

@@ -1,13 +1,13 @@
 """Which families and reducers a spec puts before the screen, and with which spaces."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import yaml
 
 from advisor.errors import SpecError, suggestion
 from advisor.plugin import Family, Profile, Reducer, Space
+from advisor.provenance import extra_with, is_installed
 from advisor.registry import installed
 from advisor.screening.candidates import Reduction
 from advisor.screening.family_screen import extended
@@ -18,8 +18,11 @@ Component = TypeVar("Component", Family, Reducer)
 
 
 def missing(component: Family | Reducer) -> str | None:
-    absent = [module for module in component.requires if find_spec(module) is None]
-    return f"it needs {' and '.join(absent)}, which the extra `networks` installs" if absent else None
+    if not (absent := [module for module in component.requires if not is_installed(module)]):
+        return None
+    extra = extra_with(absent)
+    remedy = f"which the extra `{extra}` installs" if extra else "which is not installed"
+    return f"it needs {' and '.join(absent)}, {remedy}"
 
 
 class Lineup:

@@ -1,10 +1,10 @@
 """The screen of every family for one outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from advisor.data.dataset import Dataset, design_effect
 from advisor.data.study import task_for
-from advisor.errors import SpecError
+from advisor.errors import SpecError, listing
 from advisor.plugin import Json, Profile, Task
 from advisor.registry import installed
 from advisor.screening.effort import Effort, effort_for
@@ -31,15 +31,19 @@ class Screen:
 
 
 def screen_dataset(spec: Spec, dataset: Dataset) -> Screen:
-    counts = spec.expected.model_dump(include={"r2", "auc"}, exclude_none=True) | dataset.counts
-    return _screen(
+    expected = spec.expected.model_dump(exclude_none=True)
+    counts = {key: expected.pop(key) for key in ("r2", "auc") if key in expected} | dataset.counts
+    screen = _screen(
         spec,
         type(dataset.task),
         dataset.profile(spec.group_correlation),
         counts,
         spec.screen and dataset.has_outcome,
+        dataset.encoder.parameters(),
         dataset.parts,
     )
+    replaced = [f"Under `expected:`, the data's own figures replace {listing(expected, 10)}."] * bool(expected)
+    return replace(screen, warnings=screen.warnings + replaced)
 
 
 def screen_plan(spec: Spec) -> Screen:
@@ -48,16 +52,20 @@ def screen_plan(spec: Spec) -> Screen:
     for key in ("rows", "features"):
         if key not in counts:
             raise SpecError("expected", f"without `data:`, give `{key}:` under `expected:`")
-    rows, features = counts["rows"], counts["features"]
+    if spec.horizons:
+        counts.setdefault("horizon", sorted(spec.horizons)[len(spec.horizons) // 2])
+    rows, features, counts = counts["rows"], counts["features"], task.planned(counts)
     if counts.setdefault("patients", rows) > rows:
         raise SpecError("expected.patients", "there cannot be more patients than rows")
     m = task.effective_size(counts) / design_effect(counts, spec.group_correlation)
     spectrum = Profile.flat_spectrum(rows, features)
     profile = Profile(task.name, rows, counts["patients"], m, features, spectrum, task.outputs(counts))
-    return _screen(spec, task, profile, counts, spec.screen)
+    return _screen(spec, task, profile, counts, spec.screen, features)
 
 
-def _screen(spec: Spec, task: type[Task], profile: Profile, counts: Json, enabled: bool, parts: int = 1) -> Screen:
+def _screen(
+    spec: Spec, task: type[Task], profile: Profile, counts: Json, enabled: bool, parameters: int, parts: int = 1
+) -> Screen:
     effort = effort_for(spec, profile)
     rules = Rules(
         profile, RELATIONS[spec.relation](spec.delta), spec.band, spec.epsilon, effort.cost_limit / parts, enabled
@@ -79,7 +87,8 @@ def _screen(spec: Spec, task: type[Task], profile: Profile, counts: Json, enable
         except Exception as error:
             screens.append(FamilyScreen(family, reason=f"its declaration failed: {type(error).__name__}: {error}"))
             warnings.append(f"Family '{family.name}' was left out: {screens[-1].reason}")
-    minimum = task.minimum_sample(counts, profile.d) if not profile.shapes else {}
+    minimum = task.minimum_sample(counts, parameters) if not profile.shapes else {}
+    minimum |= {"parameters": parameters} if minimum else {}
     return Screen(
         rules, effort, counts, design_effect(counts, spec.group_correlation, parts), parts, minimum, screens, warnings
     )

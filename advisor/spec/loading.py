@@ -111,13 +111,15 @@ def _refuse_tangles(content: bytes, path: Path) -> None:
             raise SpecError("", problem, _place(path, event.start_mark))
 
 
-def _as_typed(node: yaml.Node, key: str, path: Path, places: dict[str, str]) -> Any:
+def _as_typed(node: yaml.Node, key: str, path: Path, places: dict[str, str], listed: bool = False) -> Any:
     """Scalars stay text, so that a column called `no` or a label `01` is not YAML's to reinterpret."""
     if isinstance(node, yaml.SequenceNode):
         places |= {f"{key}[{number}]": _place(path, item.start_mark) for number, item in enumerate(node.value, 1)}
-        return [_as_typed(item, key, path, places) for item in node.value]
+        return [_as_typed(item, key, path, places, listed=True) for item in node.value]
     if not isinstance(node, yaml.MappingNode):
-        return None if node.tag.endswith(":null") else node.value
+        # Among names and codes NULL is text like any other.
+        is_text = node.value and (listed or key.partition(".")[0] == "missing") and not key.startswith("settings")
+        return None if node.tag.endswith(":null") and not is_text else node.value
     mapping = {}
     for name_node, value in node.value:
         if not isinstance(name_node, yaml.ScalarNode):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
@@ -24,6 +24,10 @@ def seconds(value: Any) -> Any:
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _codes(value: Any) -> Any:
+    return [each for each in _as_list(value) if each is not None]
 
 
 def _lower(value: Any) -> Any:
@@ -85,10 +89,13 @@ class Rule(_Keys):
 
 
 class _OneOf(_Keys):
+    _further: ClassVar[set[str]] = set()
+
     @model_validator(mode="after")
     def _exactly_one(self) -> Self:
-        if len(self.model_dump(exclude_none=True)) != 1:
-            raise ValueError(f"give exactly one of {', '.join(f'`{key}:`' for key in type(self).model_fields)}")
+        keys = [key for key in type(self).model_fields if key not in self._further]
+        if sum(getattr(self, key) is not None for key in keys) != 1:
+            raise ValueError(f"give exactly one of {', '.join(f'`{key}:`' for key in keys)}")
         return self
 
 
@@ -101,6 +108,16 @@ class Validation(_OneOf):
     split: tuple[Positive, Positive, Positive] | None = None
     time: Name | None = None
     site: Name | None = None
+    unit: Annotated[Literal["hours", "days", "weeks", "months", "years", "same"], BeforeValidator(_lower)] | None = None
+    """Of the follow-up time, for validation by time."""
+
+    _further: ClassVar[set[str]] = {"unit"}
+
+    @model_validator(mode="after")
+    def _unit_needs_time(self) -> Self:
+        if self.unit and not self.time:
+            raise ValueError("`unit:` belongs with `time:`")
+        return self
 
     @field_validator("split", mode="before")
     @classmethod
@@ -114,7 +131,8 @@ class Spec(_Keys):
     decimal: Literal[".", ","] | None = None
     sheet: Name | None = None
     encoding: Name | None = None
-    missing: Names = []
+    missing: Annotated[list[Name | dict[Name, Names]], BeforeValidator(_codes)] = []
+    missing_outcome: Annotated[Literal["ask", "drop"], BeforeValidator(_lower)] = "ask"
     detection_limits: bool = False
     target: Annotated[Names, Field(min_length=1)] | None = None
     time: Annotated[Names, Field(min_length=1, max_length=2)] | None = None
@@ -127,6 +145,7 @@ class Spec(_Keys):
     ignore: Names = []
     categorical: Names = []
     trusted: Names = []
+    near_copies: Annotated[Literal["group", "allow"], BeforeValidator(_lower)] = "group"
     rules: Annotated[list[Rule], Field(max_length=200)] = []
     inputs: dict[Name, Word] = {}
     slice: Name | None = None

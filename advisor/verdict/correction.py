@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.plugin import Array, Json, Metric, Task
+from advisor.plugin import Array, Json, Metric, Proportion, Task
 from advisor.verdict.figures import Place, all_scores, figure, informative_rows, trials_behind
 from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples
@@ -69,10 +69,12 @@ class Correction:
         """Every metric and statistic, with the decision rule also chosen afresh in each resample."""
         some = enumerate(chosen[:DETAIL_RESAMPLES])
         samples = [all_scores(self.task, *self._held_out(number, self.blended(weights))) for number, weights in some]
-        trials: dict[Place, float] = {("metrics", n): trials_behind(m, self.m) for n, m in self.task.metrics.items()}
         judged = self.resamples.judged
-        trials |= self.task.proportions(self.y[judged], final[judged], decision)
-        return {place: figure([each[place] for each in samples], None, trials.get(place, 0)) for place in samples[0]}
+        shares: dict[Place, Proportion] = {
+            ("metrics", name): Proportion(trials_behind(metric, self.m)) for name, metric in self.task.metrics.items()
+        }
+        shares |= self.task.proportions(self.y[judged], final[judged], decision)
+        return {place: figure([each[place] for each in samples], None, *shares.get(place, ())) for place in samples[0]}
 
     def cross_fitted(self, chosen: Array) -> Array:
         """Each row's prediction by the blends that were chosen without its patient."""

@@ -25,11 +25,11 @@ def wilson(share: float, trials: float) -> tuple[float, float]:
     return centre - half, centre + half
 
 
-def figure(samples: Sequence[float] | Array, value: float | None = None, trials: float = 0) -> Json:
+def figure(samples: Sequence[float] | Array, value: float | None = None, trials: float = 0, unit: float = 1.0) -> Json:
     """A value (by default the samples' median) with the samples' central 95%; None for what does not exist.
 
     A bootstrap of a proportion near 0 or 1 collapses to a point, so the interval of one with so many `trials` is at
-    least Wilson's.
+    least Wilson's. The figure may be such a proportion divided by `unit`.
     """
     finite = np.asarray(samples, dtype=float)
     finite = finite[np.isfinite(finite)]
@@ -40,8 +40,10 @@ def figure(samples: Sequence[float] | Array, value: float | None = None, trials:
         return {"value": None, "low": None, "high": None}
     if not enough:
         return {"value": float(value), "low": None, "high": None}
-    ends = [value, *np.quantile(finite, [0.025, 0.975], method="weibull"), *(wilson(value, trials) if trials else ())]
-    low, high = (max(min(ends), 0), min(max(ends), 1)) if trials else (min(ends), max(ends))
+    ends, unit = [value, *np.quantile(finite, [0.025, 0.975], method="weibull")], max(unit, 1e-12)
+    if trials:
+        ends += [min(max(end, 0), 1) / unit for end in wilson(min(value * unit, 1), trials)]
+    low, high = min(ends), max(ends)
     return {"value": float(value), "low": float(low), "high": float(high)}
 
 
@@ -59,6 +61,15 @@ def beats_chance(metric: Metric, estimate: Json) -> bool:
     assert metric.chance is not None
     end = estimate["low" if metric.higher_is_better else "high"]
     return end is not None and bool(end > metric.chance if metric.higher_is_better else end < metric.chance)
+
+
+def falls_short(metric: Metric, claimed: Json, seen: Json, z: float = Z_95) -> bool:
+    """Whether a score is more than `z` standard errors of the difference worse than was claimed."""
+    if None in (claimed["low"], seen["low"]):
+        return False
+    good, bad = ("high", "low") if metric.higher_is_better else ("low", "high")
+    error = math.hypot(claimed[bad] - claimed["value"], seen[good] - seen["value"]) / Z_95
+    return bool((claimed["value"] - seen["value"]) * (1 if metric.higher_is_better else -1) > z * error)
 
 
 def nest(figures: dict[Place, Json], into: Json) -> Json:

@@ -85,7 +85,7 @@ def outcome_record(
         **verdict.statistics,
         **({"per_patient": {key: verdict.pooling[key] for key in ("rule", "estimate")}} if verdict.pooling else {}),
         **({"adapted": chosen(adapted.recommended) | adapted.statistics} if adapted else {}),
-        "charts": task.charts(y[shown], verdict.out_of_fold[shown]),
+        "charts": task.charts(y[shown], verdict.out_of_fold[shown], folds.repeated(dataset.groups)[shown]),
         "front": [candidate.record() | scored[candidate] for candidate in front],
         "screen": screen_record(screen),
         "candidates": candidates,

@@ -73,7 +73,7 @@ def baseline_dataset(spec: Spec, study: Study, dataset: Dataset) -> Dataset | No
         names = [scores[[each.name for each in study.datasets].index(dataset.name) % len(scores)]]
     columns = [study.table.named_by("baseline", name) for name in names]
     features = [infer_feature(cells, cells.name in study.roles.categorical, []) for cells in columns]
-    raw = encode_features(features, study.table)[0][dataset.rows - 1]
+    raw = encode_features(features, study.table)[dataset.rows - 1]
     if scores and features[0].type != "numeric":
         raise SpecError("baseline.score", f"'{names[0]}' is not a number; name it under `columns:` instead")
     if all(len(np.unique(column[~np.isnan(column)])) < 2 for column in raw.T):

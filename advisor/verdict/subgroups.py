@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from advisor.data.summaries import FEWEST_TO_SHOW
 from advisor.fitting.jobs import Workload
-from advisor.plugin import Json
+from advisor.plugin import FEWEST_TO_SHOW, Json
 from advisor.verdict.figures import bootstrap_scores, figure
 from advisor.verdict.verdict import Verdict
 

@@ -11,13 +11,16 @@ SMALLEST_PROBABILITY = 1e-4
 
 
 def auc(positive: Array, score: Array, weights: Array | None = None) -> float:
-    """The chance that a positive row outscores a negative one; ties count half. Weights apply to positive rows."""
-    negatives, positives = np.sort(score[~positive]), score[positive]
-    if not len(negatives) or not len(positives):
+    """The chance that a positive row outscores a negative one; ties count half, and weights multiply."""
+    if positive.all() or not positive.any():
         return math.nan
-    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-    total = beaten.mean() if weights is None else beaten @ weights[positive] / weights[positive].sum()
-    return float(total / (2 * len(negatives)))
+    order = np.argsort(score[~positive])
+    negatives, positives = score[~positive][order], score[positive]
+    below, up_to = negatives.searchsorted(positives, "left"), negatives.searchsorted(positives, "right")
+    if weights is None:
+        return float((below + up_to).mean() / (2 * len(negatives)))
+    mass = np.append(0, weights[~positive][order].cumsum())
+    return float(np.average(mass[below] + mass[up_to], weights=weights[positive]) / (2 * mass[-1]))
 
 
 def surprise(probability: Array) -> Array:

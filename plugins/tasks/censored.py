@@ -16,30 +16,37 @@ def concordance(y: Array, risk: Array, weights: Array | None = None) -> float:
     """Harrell's C: of the pairs whose order of events is known, the share in which the earlier has the higher risk.
 
     Equal risks count half. An event is earlier than a censoring at the same time; two events at one time are not
-    compared. `weights` apply to a pair through its earlier member. After a competing event the event never comes
-    (Wolbers et al. 2009).
+    compared. `weights` apply to a pair through its event. After a competing event at s the event never comes, and
+    that patient pairs with an event at t ≥ s with the weight G(t)/G(s), the chance that they would still have been
+    followed (Wolbers et al. 2014).
     """
-    time = np.where(competing(y), np.inf, y["time"])
-    order = np.lexsort((~y["event"], time))
-    time, risk = time[order], risk[order]
-    events = np.flatnonzero(y["event"][order])
+    weight = np.ones(len(y)) if weights is None else weights
+    order = np.lexsort((~y["event"], y["time"]))
+    time, events = y["time"][order], np.flatnonzero(y["event"][order])
     first_later = events[time[events].searchsorted(time[events], "right") - 1] + 1
-    twice_beaten = np.empty(len(events))
+    own, weight = risk[order][events], weight[order][events]
+    beaten, pairs = _beaten(own, first_later, risk[order], np.ones(len(y))), 1.0 * (len(y) - first_later)
+    if (others := order[competing(y)[order]][::-1]).size:
+        followed = censoring(y).before
+        mass, first_earlier = 1 / followed(y["time"][others]), (-y["time"][others]).searchsorted(-time[events], "right")
+        beaten += followed(time[events]) * _beaten(own[::-1], first_earlier[::-1], risk[others], mass)[::-1]
+        pairs += followed(time[events]) * np.append(mass[::-1].cumsum()[::-1], 0)[first_earlier]
+    return float(weight @ beaten / (weight @ pairs)) if weight @ pairs > 0 else math.nan
+
+
+def _beaten(own: Array, firsts: Array, risk: Array, mass: Array) -> Array:
+    """For each of `own`, the mass of the lower risks from its position in the rising `firsts` on; ties count half."""
+    twice = np.empty(len(own))
     # Each block compares with its near successors pair by pair, and with the far ones by bisection.
-    for start in range(0, len(events), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        own, begins = risk[events[block]], first_later[block]
-        near, far = np.arange(begins[0], begins[-1]), np.sort(risk[begins[-1] :])
-        later = near >= begins[:, None]
-        twice_beaten[block] = (
-            (later & (own[:, None] > risk[near])).sum(axis=1)
-            + (later & (own[:, None] >= risk[near])).sum(axis=1)
-            + far.searchsorted(own, "left")
-            + far.searchsorted(own, "right")
+    for start in range(0, len(own), _BLOCK):
+        values, begins = own[start : start + _BLOCK], firsts[start : start + _BLOCK]
+        near, far = np.arange(begins[0], begins[-1]), begins[-1] + np.argsort(risk[begins[-1] :])
+        wins = (values[:, None] > risk[near]).view(np.int8) + (values[:, None] >= risk[near]).view(np.int8)
+        below = np.append(0, mass[far].cumsum())
+        twice[start : start + _BLOCK] = np.einsum("ij,j->i", wins * (near >= begins[:, None]), mass[near]) + sum(
+            below[risk[far].searchsorted(values, side)] for side in ("left", "right")
         )
-    weight = np.ones(len(events)) if weights is None else weights[order][events]
-    pairs = weight @ (len(time) - first_later)
-    return float(weight @ twice_beaten / (2 * pairs)) if pairs > 0 else math.nan
+    return twice / 2
 
 
 def uno_concordance(y: Array, risk: Array, until: float) -> float:
@@ -74,4 +81,7 @@ def at_horizon(y: Array, survival: Array, time: float) -> dict[str, float]:
         "observed_risk": np.mean(weights * ~free),  # equals 1 - Kaplan-Meier, or Aalen-Johansen
         "predicted_risk": risk.mean(),
     }
-    return {name: float(value) if scorable else math.nan for name, value in scores.items()}
+    scores["observed_over_expected"] = scores["observed_risk"] / max(scores["predicted_risk"], 1e-12)
+    # With no event by then there is nothing to rank, but a risk that was predicted has still not come true.
+    always = ("observed_risk", "predicted_risk", "observed_over_expected") if time < y["time"].max() else ()
+    return {name: float(value) if scorable or name in always else math.nan for name, value in scores.items()}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from advisor.plugin import Array, Json
+from advisor.plugin import FEWEST_TO_SHOW, Array, Json
 
 from ..curves import competing, incidence
 from . import binary, censored
@@ -20,9 +20,13 @@ def _series(name: str, x: Array | list[float], y: Array | list[float], style: st
     return {"name": name, "style": style, "points": [[float(f"{value:.4g}") for value in point] for point in finite]}
 
 
-def _bins(values: Array, count: int | None = None) -> list[Array]:
-    count = count or int(np.clip(len(values) // _ROWS_A_BIN, 2, _MOST_BINS))
-    return [rows for rows in np.array_split(np.argsort(values, kind="stable"), count) if len(rows)]
+def _bins(values: Array, patients: Array, count: int | None = None) -> list[Array]:
+    """The rows in equal groups by value: as many groups as asked for, or fewer, so that each has five patients."""
+    order = np.argsort(values, kind="stable")
+    for fewer in range(count or int(np.clip(len(values) // _ROWS_A_BIN, 2, _MOST_BINS)), 1, -1):
+        if all(len(np.unique(patients[rows])) >= FEWEST_TO_SHOW for rows in np.array_split(order, fewer)):
+            return np.array_split(order, fewer)
+    return [order]
 
 
 def roc(classes: Classes) -> Json:
@@ -40,11 +44,13 @@ def roc(classes: Classes) -> Json:
     }
 
 
-def calibration(classes: Classes) -> Json:
-    series = [
-        _series(label, [p[rows].mean() for rows in _bins(p)], [positive[rows].mean() for rows in _bins(p)], "marked")
-        for label, (positive, p) in classes.items()
-    ]
+def calibration(classes: Classes, patients: Array) -> Json:
+    series = []
+    for label, (positive, p) in classes.items():
+        bins = _bins(p, patients)
+        series.append(
+            _series(label, [p[rows].mean() for rows in bins], [positive[rows].mean() for rows in bins], "marked")
+        )
     return {
         "title": "Calibration",
         "x": "predicted probability",
@@ -73,8 +79,8 @@ def decision_curve(positive: Array, p: Array) -> Json:
     }
 
 
-def residuals(y: Array, predicted: Array) -> list[Json]:
-    bins, errors = _bins(predicted), y - predicted
+def residuals(y: Array, predicted: Array, patients: Array) -> list[Json]:
+    bins, errors = _bins(predicted, patients), y - predicted
     centres, observed = ([each[rows].mean() for rows in bins] for each in (predicted, y))
     low, middle, high = np.array([np.quantile(errors[rows], [0.1, 0.5, 0.9]) for rows in bins]).T
     ends = [centres[0], centres[-1]]
@@ -101,9 +107,11 @@ def residuals(y: Array, predicted: Array) -> list[Json]:
     ]
 
 
-def risk_groups(y: Array, risk: Array, curves: Array, grid: Array) -> Json:
+def risk_groups(y: Array, risk: Array, curves: Array, grid: Array, patients: Array) -> Json:
     times, series, as_risk = np.linspace(0, grid[-1], 41), [], competing(y).any()
-    for colour, name, rows in zip((2, 0, 1), ("low risk", "middle", "high risk"), _bins(risk, 3), strict=False):
+    bins = _bins(risk, patients, 3)
+    looks = [[(0, "all")], [(2, "low risk"), (1, "high risk")], [(2, "low risk"), (0, "middle"), (1, "high risk")]]
+    for (colour, name), rows in zip(looks[len(bins) - 1], bins, strict=True):
         observed = np.where(times <= y["time"][rows].max(), incidence(y[rows]).at(times), np.nan)
         predicted = 1 - curves[rows].mean(axis=0)
         series += [
@@ -114,7 +122,7 @@ def risk_groups(y: Array, risk: Array, curves: Array, grid: Array) -> Json:
         "title": f"{'Aalen-Johansen' if as_risk else 'Kaplan-Meier'} by risk group",
         "x": "time",
         "y": "cumulative incidence" if as_risk else "share without the event",
-        "caption": "Thirds of the patients by predicted risk. Lines are what happened; dots are what was predicted.",
+        "caption": "Equal groups of patients by predicted risk. Lines are what happened; dots are what was predicted.",
         "series": series,
     }
 

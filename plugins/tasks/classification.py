@@ -9,27 +9,31 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from advisor.plugin import (
+    FEWEST_TO_SHOW,
     Array,
     Arrays,
     Cells,
     DataError,
     Json,
     Metric,
+    Proportion,
     SpecError,
     label_key,
     listing,
+    patients_with,
+    private,
     suggestion,
 )
 
 from ..uncertainty import entropy
 from . import binary, charts, riley
 from .certificates import clopper_pearson, hoeffding
+from .labels import NO, YES, usual_positive
 from .ranked import Ranked
-from .wording import calibration_advice, interval
+from .wording import calibration_advice, interval, risk_departure
 
 MOST_CLASSES = 50
-YES = frozenset(["1", "yes", "y", "true", "t", "positive", "pos", "+"])
-NO = frozenset(["0", "no", "n", "false", "f", "negative", "neg", "-"])
+_RATIO = "observed_over_expected"
 
 
 def _auc(task: "Classification", y: Array, p: Array, decision: Json) -> float:
@@ -61,6 +65,7 @@ class Classification(Ranked):
     name = "classification"
     description = "two or more classes"
     options = ("positive", "threshold")
+    expects = ("prevalence", "classes", "events", "auc", "r2")
     reversed_hint = "Column k of `predict_proba` must be the probability that y is k."
     loss_name = "log loss"
     metrics: ClassVar[Mapping[str, Metric]] = {
@@ -76,6 +81,10 @@ class Classification(Ranked):
         self.positive: int | None = definition["positive"]
         self.contrasts = range(len(self.labels)) if self.positive is None else [self.positive]
         """The classes that are each judged against the rest."""
+        rare = definition.get("rare", [])
+        self.names = [f"rare class {rare.index(each) + 1}" if each in rare else each for each in self.labels]
+        """The labels as a report may give them."""
+        self._in_order = [self.labels.index(each) for each in definition.get("shown") or self.labels]
 
     @classmethod
     def suits(cls, columns: Mapping[str, Cells]) -> bool:
@@ -99,7 +108,9 @@ class Classification(Ranked):
         spelled = {key: spelled[key] for key, _ in Counter(keys).most_common()}
         labels = list(spelled.values())
         if len(labels) == 1:
-            raise DataError(f"Column '{cells.name}' has one class only, '{labels[0]}'; at least two are needed.")
+            raise DataError(
+                f"Column '{cells.name}' has one class only, '{private(labels[0])}'; at least two are needed."
+            )
         if len(labels) > min(MOST_CLASSES, len(keys) / 2):
             raise DataError(
                 f"Column '{cells.name}' has {len(labels)} different values, too many for classes. "
@@ -107,15 +118,22 @@ class Classification(Ranked):
             )
         positive = None
         if "positive" in options and label_key(options["positive"]) not in spelled:
-            problem = f"'{cells.name}' has no label '{options['positive']}'. {suggestion(options['positive'], labels)}"
-            raise SpecError("positive", problem)
+            hint = private(suggestion(options["positive"], labels))
+            raise SpecError("positive", f"'{cells.name}' has no label '{options['positive']}'. {hint}")
         if len(labels) == 2:
             first, second = names
-            usual = min((second, first), key=lambda key: (key not in YES, key in NO, np.sum(keys == key)))
+            usual = usual_positive(names)
+            if usual is None and "threshold" in options and "positive" not in options:
+                choices = " or ".join(f"`positive: {private(label)}`" for label in shown)
+                raise SpecError("threshold", f"say which class of '{cells.name}' it is for, with {choices}")
+            usual = usual or min((second, first), key=lambda key: (key not in YES, key in NO, np.sum(keys == key)))
             positive = list(spelled).index(label_key(options.get("positive", usual)))
         elif misplaced := next((key for key in cls.options if key in options), None):
-            raise SpecError(misplaced, f"this needs two classes, and '{cells.name}' has {listing(labels)}")
+            raise SpecError(misplaced, f"this needs two classes, and '{cells.name}' has {private(listing(labels))}")
         balanced = options.get("metric") == "balanced_accuracy"
+        # Two labels are the study's own question; among more, one may be a single family's diagnosis.
+        sizes = patients_with(keys, options.get("patients", np.arange(len(keys))))
+        rare = [spelled[key] for key in spelled if sizes[key] < FEWEST_TO_SHOW and len(labels) > 2]
         return cls(
             {
                 "labels": labels,
@@ -125,29 +143,41 @@ class Classification(Ranked):
                 "balanced": balanced,
                 "uncertainty": options.get("files", False),
             }
+            | ({"rare": rare} if rare else {})
         )
 
     def encode(self, columns: Mapping[str, Cells]) -> Array:
         position = {label_key(label): index for index, label in enumerate(self.labels)}
         y = np.array([position.get(key, -1) for key in columns["target"].keys()])  # noqa: SIM118
-        columns["target"].refuse(y < 0, f"is not one of the model's classes ({listing(self.labels)})")
+        columns["target"].refuse(y < 0, f"is not one of the model's classes ({listing(self.names)})")
         return y
 
     def aspects(self, y: Array) -> list[Array]:
         return [y]
+
+    def signs(self, y: Array) -> Array:
+        return 1.0 * (y[:, None] == np.array(self.contrasts))
 
     def counts(self, y: Array) -> Json:
         sizes = np.bincount(y, minlength=len(self.labels))
         return {
             "classes": len(sizes),
             "prevalence": float(sizes[self.contrasts].min() / len(y)),
-            "class_sizes": {label: int(sizes[self.labels.index(label)]) for label in self.definition["shown"]},
+            "class_sizes": {self.names[at]: int(sizes[at]) for at in self._in_order},
         }
 
     @classmethod
-    def effective_size(cls, counts: Json) -> float:
-        if "prevalence" not in counts:
+    def planned(cls, expected: Json) -> Json:
+        if "events" in expected:
+            if "prevalence" in expected or expected["events"] >= expected["rows"]:
+                raise SpecError("expected.events", "give either `prevalence`, or fewer `events` than `rows`")
+            return expected | {"prevalence": expected["events"] / expected["rows"]}
+        if "prevalence" not in expected:
             raise SpecError("expected.prevalence", "give the share of patients in the positive (or the rarest) class")
+        return expected
+
+    @classmethod
+    def effective_size(cls, counts: Json) -> float:
         rarest = counts["rows"] * min(counts["prevalence"], 1 - counts["prevalence"])
         return float(round(min(counts["rows"], counts.get("classes", 2) * rarest), 6))
 
@@ -164,7 +194,8 @@ class Classification(Ranked):
         return y
 
     def essentials(self, y: Array) -> dict[str, Array]:
-        return {f"class '{self.labels[label]}'": y == label for label in np.unique(y)}
+        marked = [own if own == name else private(own) for own, name in zip(self.labels, self.names, strict=True)]
+        return {f"class '{marked[label]}'": y == label for label in np.unique(y)}
 
     def predict(self, estimator: Any, link: Arrays, X: Any) -> Array:
         given = np.asarray(estimator.predict_proba(X), dtype=float)
@@ -230,40 +261,59 @@ class Classification(Ranked):
         slope, intercept = np.mean(fits, axis=0)
         counted = self._confusion(y, predictions, decision)
         rates = {place: hits / trials if trials else math.nan for place, (hits, trials) in counted.items()}
-        return {("calibration", "slope"): slope, ("calibration", "intercept"): intercept, **rates}
+        ratios = {
+            place: np.mean(y == at) / max(predictions[:, at].mean(), 1e-12) for place, at in self._ratios().items()
+        }
+        return {("calibration", "slope"): slope, ("calibration", "intercept"): intercept, **ratios, **rates}
 
-    def proportions(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], int]:
-        return {place: trials for place, (_, trials) in self._confusion(y, predictions, decision).items()}
+    def _ratios(self) -> dict[tuple[str, ...], int]:
+        """The place of each observed over expected in the result, with its class."""
+        if self.positive is None:
+            return {("calibration", "classes", self.names[at], _RATIO): at for at in self._in_order}
+        return {("calibration", _RATIO): self.positive}
+
+    def proportions(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], Proportion]:
+        counted = {
+            place: Proportion(trials) for place, (_, trials) in self._confusion(y, predictions, decision).items()
+        }
+        return counted | {place: Proportion(len(y), predictions[:, at].mean()) for place, at in self._ratios().items()}
 
     def describe(self, decision: Json) -> Json:
+        classes = {"classes": [self.names[at] for at in self._in_order]}
         if self.positive is None:
-            return {"classes": self.definition["shown"]}
+            return classes
         stated = {"value": decision["threshold"], "rule": decision["rule"]}
-        return {"classes": self.definition["shown"], "positive": self.labels[self.positive], "threshold": stated}
+        return classes | {"positive": self.labels[self.positive], "threshold": stated}
 
     def advice(self, record: Json) -> list[str]:
+        slope = record["calibration"]["slope"]
         if self.positive is None:
-            return [f"Accuracy {interval(record['accuracy'])}.", calibration_advice(record)]
-        cut = record["threshold"]
+            ratios = {name: own[_RATIO] for name, own in record["calibration"]["classes"].items()}
+            faults = {name: risk_departure(own, f" of '{name}'") for name, own in ratios.items()}
+            shown = sorted(ratios, key=lambda name: (not faults[name], -abs((ratios[name]["value"] or 0) - 1)))[:3]
+            level = "observed over expected " + ", ".join(f"{interval(ratios[name])} for '{name}'" for name in shown)
+            verdict = calibration_advice(level, list(ratios.values()), [faults[name] for name in shown], slope)
+            return [f"Accuracy {interval(record['accuracy'])}.", verdict]
+        cut, ratio = record["threshold"], record["calibration"][_RATIO]
         rates = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "PPV", "npv": "NPV"}
         return [
             f"It predicts '{record['positive']}' from a probability of {cut['value']:.3g} ({cut['rule']}): "
             + ", ".join(f"{label} {interval(cut[name])}" for name, label in rates.items())
             + ".",
-            calibration_advice(record),
+            calibration_advice(f"observed over expected {interval(ratio)}", [ratio], [risk_departure(ratio)], slope),
         ]
 
-    def charts(self, y: Array, predictions: Array) -> list[Json]:
-        classes = {self.labels[each]: (y == each, predictions[:, each]) for each in self.contrasts if (y == each).any()}
+    def charts(self, y: Array, predictions: Array, patients: Array) -> list[Json]:
+        classes = {self.names[each]: (y == each, predictions[:, each]) for each in self.contrasts if (y == each).any()}
         decisions = [charts.decision_curve(*own) for own in classes.values() if self.positive is not None]
-        return [charts.roc(classes), charts.calibration(classes), *decisions]
+        return [charts.roc(classes), charts.calibration(classes, patients), *decisions]
 
     def ranked_by(self, score: Array) -> Array | None:
         return None if self.positive is None else np.outer(score, np.arange(2) == self.positive)
 
     def linear_scores(self) -> list[str]:
         if self.positive is None:
-            return [f"score of '{label}'" for label in self.labels]
+            return [f"score of '{label}'" for label in self.names]
         return [f"log-odds of '{self.labels[self.positive]}'"]
 
     def linear_formula(self) -> str:

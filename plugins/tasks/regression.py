@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from advisor.plugin import Array, Arrays, Cells, DataError, Json, Metric, Task
+from advisor.plugin import Array, Arrays, Cells, DataError, Json, Metric, SpecError, Task, rounded
 
 from . import charts, riley
 from .certificates import hoeffding
 from .ranked import Ranked
-from .wording import calibration_advice
+from .wording import calibration_advice, interval
 
 
 def _r2(task: Task, y: Array, predictions: Array, decision: Json) -> float:
@@ -30,6 +30,7 @@ def _mae(task: Task, y: Array, predictions: Array, decision: Json) -> float:
 class Regression(Ranked):
     name = "regression"
     description = "a continuous outcome"
+    measured, expects = ("target",), ("mean", "sd", "r2")
     reversed_hint = "`predict` must be on the scale of y."
     loss_name = "squared error"
     metrics: ClassVar[Mapping[str, Metric]] = {
@@ -43,13 +44,22 @@ class Regression(Ranked):
         span = float(np.ptp(columns["target"].numbers()))
         if span == 0:
             raise DataError(f"Column '{columns['target'].name}' has the same value in every row.")
-        return cls({"span": span})
+        return cls({"span": rounded(span, math.ceil), "positive": bool(columns["target"].numbers().min() >= 0)})
 
     def encode(self, columns: Mapping[str, Cells]) -> Array:
         return columns["target"].numbers()
 
     def aspects(self, y: Array) -> list[Array]:
         return [y]
+
+    def signs(self, y: Array) -> Array:
+        return np.sort(y).searchsorted(y)[:, None] + np.sort(y).searchsorted(y, "right")[:, None] * 1.0
+
+    @classmethod
+    def planned(cls, expected: Json) -> Json:
+        if len(given := expected.keys() & {"mean", "sd"}) == 1:
+            raise SpecError(f"expected.{given.pop()}", "`mean` and `sd` are only of use together")
+        return expected
 
     def counts(self, y: Array) -> Json:
         ordered = np.sort(y)  # so that not even the rounding depends on row order
@@ -78,13 +88,25 @@ class Regression(Ranked):
     def statistics(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], float]:
         centred = predictions[:, 0] - predictions.mean()
         slope = centred @ y / (centred @ centred) if np.ptp(centred) > 0 else math.nan
-        return {("calibration", "slope"): slope, ("calibration", "intercept"): y.mean() - predictions.mean()}
+        # A ratio of means says nothing about an outcome that can be negative.
+        has_ratio = self.definition.get("positive", y.min() >= 0) and predictions.mean() > 0
+        return {
+            ("calibration", "slope"): slope,
+            ("calibration", "intercept"): y.mean() - predictions.mean(),
+            ("calibration", "observed_over_expected"): y.mean() / predictions.mean() if has_ratio else math.nan,
+        }
 
     def advice(self, record: Json) -> list[str]:
-        return [calibration_advice(record)]
+        slope, bias, ratio = (record["calibration"][key] for key in ("slope", "intercept", "observed_over_expected"))
+        digits = max(0, 1 - math.floor(math.log10((bias["high"] or 0) - (bias["low"] or 0) or 1)))
+        level, fault = f"observed minus expected {interval(bias, digits)}, where 0 is ideal", None
+        if bias["low"] is not None and not bias["low"] <= 0 <= bias["high"]:
+            fault = f"predictions are too {'high' if bias['high'] < 0 else 'low'} on average"
+        level += "" if ratio["value"] is None else f"; observed over expected {interval(ratio)}"
+        return [calibration_advice(level, [], [fault], slope)]
 
-    def charts(self, y: Array, predictions: Array) -> list[Json]:
-        return charts.residuals(y, predictions[:, 0])
+    def charts(self, y: Array, predictions: Array, patients: Array) -> list[Json]:
+        return charts.residuals(y, predictions[:, 0], patients)
 
     def linear_scores(self) -> list[str]:
         return ["predicted value"]

@@ -102,3 +102,10 @@ def r2_from_auc(auc: float, prevalence: float) -> float:
     logit = logistic_fit(design, event, weights, 0.0) @ design
     null = prevalence * math.log(prevalence) + (1 - prevalence) * math.log(1 - prevalence)
     return 1 - math.exp(2 * (null - weights @ (event * logit - np.logaddexp(0, logit))))
+
+
+def r2_from_concordance(concordance: float, event_share: float) -> float:
+    """The Cox-Snell R² of a survival model with this Harrell's C, by way of Royston's D (Riley et al. 2019)."""
+    separation = 5.5 * (concordance - 0.5) + 10.26 * (concordance - 0.5) ** 3
+    # O'Quigley's R², which is per event, simplifies to v / (1 + v) for a prognostic index of variance v.
+    return 1 - (1 + separation**2 * math.pi / 8) ** -event_share

@@ -6,16 +6,32 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from advisor.plugin import Array, Arrays, Cells, DataError, Family, Json, Metric, SpecError, Task, listing
+from advisor.plugin import (
+    Array,
+    Arrays,
+    Cells,
+    DataError,
+    Family,
+    Json,
+    Metric,
+    Proportion,
+    SpecError,
+    Task,
+    listing,
+    rounded,
+    shared_values,
+)
 
 from ..curves import Steps, any_event, breslow, competing, cox_coefficient, outcome, proportional_curves
 from . import binary, censored, charts, riley
 from .certificates import hoeffding
 from .events import event_labels
+from .incomplete import selective_gaps
 from .ranked import Ranked
-from .wording import calibration_advice, interval
+from .wording import calibration_advice, interval, risk_departure
 
 GRID_POINTS, _STEPS = 10, 60
+_RATIO = "observed_over_expected"
 
 
 def _harrell(task: "Survival", y: Array, curves: Array, decision: Json) -> float:
@@ -37,8 +53,23 @@ def _integrated_brier(task: "Survival", y: Array, curves: Array, decision: Json)
 def _unscorable(y: Array, horizons: list[float]) -> tuple[list[float], str]:
     """The horizons with no event before them or nobody followed past them, and the range that would do."""
     first, last = y["time"][y["event"]].min(initial=math.inf), y["time"].max()
-    usable = f"usable horizons run from {first:g} to just under {last:g}" if first < last else "no horizon is usable"
+    ends = f"{rounded(first, math.ceil):g} to just under {rounded(last, math.floor):g}"
+    usable = f"usable horizons run from {ends}" if first < last else "no horizon is usable"
     return [horizon for horizon in horizons if not first <= horizon < last], usable
+
+
+def _round_times(y: Array, times: Array) -> list[float]:
+    """Round numbers near these times that can still be scored, so that no report gives one patient's own time."""
+    for towards in (round, math.ceil, math.floor):
+        times = np.array([t if _unscorable(y, [rounded(t, towards)])[0] else rounded(t, towards) for t in times])
+    return np.unique(times).tolist()
+
+
+def _shared_times(y: Array, times: Array, shares: Array) -> list[float]:
+    """These quantiles of the times, each as the mean of five. Unlike rounding, that is the same in any unit."""
+    exact = np.quantile(times, shares, method="lower")
+    shared = shared_values(exact[:, None], times[:, None], np.arange(len(times)))
+    return _round_times(y, exact) if np.isnan(shared).any() else np.unique(shared).tolist()
 
 
 class Survival(Ranked):
@@ -46,6 +77,7 @@ class Survival(Ranked):
     description = "time to an event, right-censored"
     roles = ("time", "event")
     options = ("positive", "events", "horizons")
+    measured, expects = ("time",), ("events", "follow_up", "horizon", "auc", "r2")
     reversed_hint = 'If `predict` is higher for longer survival, declare output="time"; if lower, output="risk".'
     loss_name = "log loss over time"
     metrics: ClassVar[Mapping[str, Metric]] = {
@@ -79,7 +111,7 @@ class Survival(Ranked):
 
     @classmethod
     def define(cls, columns: Mapping[str, Cells], options: Json) -> "Survival":
-        definition = event_labels(columns["event"], options) | {"asked": "horizons" in options}
+        definition = event_labels(columns["event"], columns["time"], options) | {"asked": "horizons" in options}
         y = cls(definition | {"grid": [], "horizons": []}).encode(columns)
         # Stop while enough patients are still followed for a Brier score in every resample.
         last = np.sort(y["time"])[-max(3, len(y) // 20)]
@@ -88,17 +120,17 @@ class Survival(Ranked):
             raise DataError(
                 f"Column '{columns['event'].name}' has no event before the last few patients' follow-up ends."
             )
-        grid = np.unique(np.quantile(event_times, np.arange(1, GRID_POINTS + 1) / GRID_POINTS, method="lower"))
-        quartiles = np.quantile(event_times, [0.25, 0.5, 0.75], method="lower").tolist()
-        rounded = [float(f"{time:.2g}") for time in quartiles]
-        horizons = options.get("horizons") or (quartiles if _unscorable(y, rounded)[0] else rounded)
+        grid = _shared_times(y, event_times, np.arange(1, GRID_POINTS + 1) / GRID_POINTS)
+        horizons = options.get("horizons") or _round_times(
+            y, np.quantile(event_times, [0.25, 0.5, 0.75], method="lower")
+        )
         refused, usable = _unscorable(y, horizons)
         if refused:
             raise SpecError("horizons", f"{listing(f'{time:g}' for time in refused)} cannot be scored; {usable}")
         if definition["competing"]:
             ended = y["time"][any_event(y)["event"]]
-            definition["steps"] = np.unique(np.quantile(ended, np.linspace(0, 1, _STEPS), method="lower")).tolist()
-        return cls.restore(definition | {"grid": grid.tolist(), "horizons": sorted(set(horizons))})
+            definition["steps"] = _shared_times(y, ended, np.linspace(0, 1, _STEPS))
+        return cls.restore(definition | {"grid": grid, "horizons": sorted(set(horizons))})
 
     def encode(self, columns: Mapping[str, Cells]) -> Array:
         time, keys = columns["time"].numbers(), columns["event"].keys()
@@ -110,21 +142,44 @@ class Survival(Ranked):
     def aspects(self, y: Array) -> list[Array]:
         return [y["time"], y["event"], *[any_event(y)["event"]] * bool(competing(y).any())]
 
+    def selective_gaps(self, columns: Mapping[str, Cells], known: Array) -> str | None:
+        return selective_gaps(columns["time"], columns["event"], known, self.definition)
+
+    def follow_up(self, y: Array) -> Array | None:
+        return y["time"]
+
+    def known_after(self, y: Array, elapsed: Array) -> Array:
+        then = y.copy()
+        for name in set(y.dtype.names or ()) - {"time"}:
+            then[name] &= y["time"] <= elapsed
+        then["time"] = np.minimum(y["time"], elapsed)
+        return then
+
+    def signs(self, y: Array) -> Array:
+        """Martingale residuals, as in the log-rank test, which shorter follow-up does not shift."""
+        return (y["event"] - breslow(y).at(y["time"]))[:, None]
+
     def counts(self, y: Array) -> Json:
         follow_up, horizon = math.fsum(y["time"]) / len(y), self.horizons[len(self.horizons) // 2]
         return {"events": int(y["event"].sum()), "follow_up": follow_up, "horizon": horizon}
 
     @classmethod
-    def effective_size(cls, counts: Json) -> float:
-        if not 0 < counts.get("events", 0) <= counts["rows"]:
+    def planned(cls, expected: Json) -> Json:
+        if not 0 < expected.get("events", 0) <= expected["rows"]:
             raise SpecError("expected.events", "give the number of events, which is at most the number of rows")
+        return expected
+
+    @classmethod
+    def effective_size(cls, counts: Json) -> float:
         return float(min(counts["rows"], 2 * counts["events"]))
 
     @classmethod
     def minimum_sample(cls, counts: Json, parameters: int) -> Json:
         follow_up = counts.get("follow_up") or counts.get("horizon") or 1.0
         rate, horizon = counts["events"] / counts["rows"] / follow_up, counts.get("horizon") or follow_up
-        return riley.survival(parameters, counts["rows"], rate, follow_up, horizon, counts.get("r2"))
+        share = counts["events"] / counts["rows"]
+        r2 = riley.r2_from_concordance(counts["auc"], share) if "auc" in counts else counts.get("r2")
+        return riley.survival(parameters, counts["rows"], rate, follow_up, horizon, r2)
 
     def strata(self, y: Array) -> Array:
         return 10 * y["event"] + np.quantile(y["time"][y["event"]], [0.2, 0.4, 0.6, 0.8]).searchsorted(y["time"])
@@ -186,23 +241,41 @@ class Survival(Ranked):
         for horizon in self.horizons:
             scores = censored.at_horizon(y, predictions[:, self.times.searchsorted(horizon)], horizon)
             figures |= {("horizons", f"{horizon:.10g}", name): value for name, value in scores.items()}
-        return figures
+        return figures | {("calibration", _RATIO): figures["horizons", self._middle, _RATIO]}
+
+    @property
+    def _middle(self) -> str:
+        return f"{self.horizons[len(self.horizons) // 2]:.10g}"
+
+    def proportions(self, y: Array, predictions: Array, decision: Json) -> dict[tuple[str, ...], Proportion]:
+        found: dict[tuple[str, ...], Proportion] = {}
+        for horizon in self.horizons:
+            expected, place = 1 - predictions[:, self.times.searchsorted(horizon)].mean(), f"{horizon:.10g}"
+            found["horizons", place, "observed_risk"] = Proportion(len(y))
+            found["horizons", place, _RATIO] = Proportion(len(y), expected)
+        return found | {("calibration", _RATIO): found["horizons", self._middle, _RATIO]}
 
     def describe(self, decision: Json) -> Json:
-        return {"time_range": [self.grid[0], self.grid[-1]]}
+        return {"time_range": [rounded(self.grid[0]), rounded(self.grid[-1])]}
 
     def advice(self, record: Json) -> list[str]:
         lines = [
             f"By time {time}: AUC {interval(scores['auc'])}, Brier {scores['brier']['value']:.3f}; "
             f"risk predicted {scores['predicted_risk']['value']:.0%}, observed {scores['observed_risk']['value']:.0%}."
             for time, scores in record["horizons"].items()
-            if scores["auc"]["value"] is not None
+            if None not in (scores["auc"]["value"], scores["brier"]["value"])
         ]
-        return [*lines[:3], calibration_advice(record)]
+        ratios = {time: own[_RATIO] for time, own in record["horizons"].items() if own[_RATIO]["value"] is not None}
+        faults = {time: risk_departure(own, f" by time {time}") for time, own in ratios.items()}
+        shown = sorted(ratios, key=lambda time: (not faults[time], time != self._middle))[:1]
+        level = "".join(f"{interval(ratios[time])} by time {time}" for time in shown) or "not estimable"
+        judged = [ratios[time] for time in shown] or [record["calibration"][_RATIO]]
+        found, slope = [faults[time] for time in shown], record["calibration"]["slope"]
+        return [*lines[:3], calibration_advice(f"observed over expected {level}", judged, found, slope)]
 
-    def charts(self, y: Array, predictions: Array) -> list[Json]:
-        curves = predictions[:, self.on_grid]
-        return [charts.risk_groups(y, self.risk(predictions), curves, self.grid), charts.brier(y, curves, self.grid)]
+    def charts(self, y: Array, predictions: Array, patients: Array) -> list[Json]:
+        curves, risk = predictions[:, self.on_grid], self.risk(predictions)
+        return [charts.risk_groups(y, risk, curves, self.grid, patients), charts.brier(y, curves, self.grid)]
 
     def ranked_by(self, score: Array) -> Array | None:
         return np.outer(-score, np.ones(len(self.times)))
@@ -225,7 +298,7 @@ class Survival(Ranked):
         problem = f"Horizon {listing(f'{time:g}' for time in refused)} cannot be scored in this cohort; {usable}."
         notes = [problem] if refused else []
         if self.grid[-1] >= y["time"].max():
-            notes.append(f"Follow-up ends at {y['time'].max():g}, so scores over time stop there.")
+            notes.append(f"Follow-up ends at about {rounded(y['time'].max()):g}, so scores over time stop there.")
         return notes
 
     def certificate(self, y: Array, predictions: Array, decision: Json, delta: float) -> Json:

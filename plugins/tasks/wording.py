@@ -2,6 +2,9 @@
 
 from advisor.plugin import Json
 
+_SLIGHT, _VAGUE = 1.1, 1.5
+"""A ratio within the first factor of 1 is a slight departure; an interval that reaches the second rules out little."""
+
 
 def interval(figure: Json, digits: int = 2) -> str:
     if figure["value"] is None:
@@ -10,11 +13,24 @@ def interval(figure: Json, digits: int = 2) -> str:
     return f"{figure['value']:.{digits}f}{ends}"
 
 
-def calibration_advice(record: Json) -> str:
-    slope = record["calibration"]["slope"]
-    if slope["value"] is None or slope["low"] is None:
-        return "Calibration cannot be estimated from these rows."
-    reading = "no clear sign of miscalibration"
-    if not slope["low"] <= 1 <= slope["high"]:
-        reading = "predictions are too extreme" if slope["high"] < 1 else "predictions are too cautious"
-    return f"Calibration slope {interval(slope)}, where 1 is ideal: {reading}."
+def departure(ratio: Json, below: str, above: str) -> str | None:
+    """What to say if a ratio's interval excludes 1. Each text has `{}` where "slightly " may go."""
+    if ratio["low"] is None or ratio["low"] <= 1 <= ratio["high"]:
+        return None
+    slight = ratio["low"] > 1 / _SLIGHT**2 and ratio["high"] < _SLIGHT**2 and 1 / _SLIGHT < ratio["value"] < _SLIGHT
+    return (below if ratio["high"] < 1 else above).replace("{}", "slightly " * slight)
+
+
+def risk_departure(ratio: Json, when: str = "") -> str | None:
+    return departure(ratio, f"predicted risks{when} are {{}}too high", f"predicted risks{when} are {{}}too low")
+
+
+def calibration_advice(level: str, ratios: list[Json], faults: list[str | None], slope: Json) -> str:
+    """The verdict on calibration: `level` states how observed and expected compare, and `faults` what is amiss."""
+    spread = departure(slope, "predictions are {}too extreme", "predictions are {}too cautious")
+    if slope["high"] is not None and slope["high"] <= 0:
+        spread = "predictions point the wrong way"
+    found = [each for each in (*faults, spread) if each]
+    vague = any(each["low"] is None or each["low"] < 1 / _VAGUE or each["high"] > _VAGUE for each in (*ratios, slope))
+    clear = "too few patients to tell whether it is calibrated" if vague else "no clear sign of miscalibration"
+    return f"Calibration: {level}, and slope {interval(slope)}, where 1 is ideal: {', and '.join(found) or clear}."
