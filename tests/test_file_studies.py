@@ -28,7 +28,7 @@ def spec(name, **keys):
 
 
 def test_slices_are_judged_with_their_neighbours_and_pooled_by_patient(tmp_path):
-    data = phantom("stroke").assign(age=lambda frame: frame["patient"].str[1:].astype(int) // 2 * 1.5)
+    data = phantom("stroke").assign(age=lambda frame: frame["patient"].str[1:].astype(int) // 2 % 10 * 1.5)
     train, new = data[:180], data[180:]
     settings = {"siamese": {"width": 2, "steps": 10}}
     advisor.run(
@@ -173,3 +173,27 @@ def test_volumes_can_be_classified():
 def test_wrong_settings_are_spec_errors(settings, message):
     with pytest.raises(advisor.SpecError, match=message):
         advisor.check(spec("stroke", settings=settings))
+
+
+@pytest.mark.parametrize("kind", ["ViT", "CLIP"])
+def test_a_backbone_sees_what_its_own_processor_gives(tmp_path, kind):
+    """Known fault 63."""
+    import torch
+    import transformers
+
+    from advisor.plugin import Context
+    from advisor_plugins.imaging.backbone import Backbone
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    vision = sizes | {"image_size": 32, "patch_size": 8}
+    settings = vision if kind == "ViT" else {"vision_config": vision, "text_config": sizes}
+    model = getattr(transformers, f"{kind}Model")(getattr(transformers, f"{kind}Config")(**settings)).eval()
+    processor = getattr(transformers, f"{kind}ImageProcessor")(do_resize=False, do_center_crop=False)
+    model.save_pretrained(tmp_path)
+    processor.save_pretrained(tmp_path)
+    pictures = np.random.default_rng(0).integers(256, size=(4, 3, 32, 32), dtype=np.uint8)
+    with torch.no_grad():
+        own = getattr(model, "vision_model", model)(**processor(list(pictures), return_tensors="pt")).last_hidden_state
+    params, context = {"model": str(tmp_path), "side": 32, "normalisation": "own"}, Context("classification", 0)
+    assert Backbone(params, context).transform(pictures / 255)[:, :16] == approx(own[:, 0].numpy(), abs=1e-4)
+    assert Backbone(params | {"side": 48}, context).transform(pictures / 255).shape == (4, 32)

@@ -1,10 +1,13 @@
 """Pictures, volumes and signals, as devices write them."""
 
+from pathlib import Path
+
 import nibabel
 import numpy as np
 import pandas as pd
 import pydicom
 import pytest
+import tifffile
 from PIL import Image
 from pydicom import uid
 from pytest import approx  # noqa: PT013
@@ -12,6 +15,7 @@ from pytest import approx  # noqa: PT013
 import advisor
 from advisor.data.files import read_blocks
 from advisor.data.table import read_table
+from advisor_plugins.readers.images import read_image, read_mask
 
 PIXELS = np.add.outer(np.arange(12) * 15, np.arange(16) * 5).astype(np.uint8)
 
@@ -122,3 +126,127 @@ def test_a_missing_or_corrupt_file_is_named_with_its_row(read, tmp_path, block, 
     (tmp_path / name).write_bytes(b"\x89PNG\x00 cut short")
     with pytest.raises(advisor.DataError, match=f"row 1: cannot read .*{name}"):
         read(block, name)
+
+
+def test_files_with_no_physical_scale_are_each_shown_through_their_own_window(read, tmp_path):
+    """Known fault 58."""
+    plain = {"Modality": "MR", "RescaleSlope": 1, "RescaleIntercept": 0}
+    for gain in (1, 4, 15):
+        window = {"WindowCenter": (255 * gain + 1) / 2, "WindowWidth": 255 * gain + 1}
+        write_dicom(tmp_path / f"{gain}.dcm", PIXELS.astype(int) * gain, **plain, **window)
+    write_dicom(tmp_path / "none.dcm", PIXELS.astype(int) * 9, **plain)
+    (*windowed, bare), layout = read("image", "1.dcm", "4.dcm", "15.dcm", "none.dcm")
+    assert np.array(windowed)[:, 0] == approx(np.array([PIXELS / 255] * 3), abs=1e-3)
+    assert bare[0] == approx(PIXELS / PIXELS.max(), abs=1e-3)
+    assert (read("image", "4.dcm", layout=layout)[0] == windowed[1]).all()
+
+
+def test_one_ct_file_with_no_window_does_not_change_the_others(read, tmp_path):
+    write_dicom(tmp_path / "a.dcm", PIXELS, WindowCenter=-600, WindowWidth=1500)
+    write_dicom(tmp_path / "b.dcm", PIXELS)
+    block, layout = read("image", "b.dcm", "a.dcm")
+    assert layout["window"] == [-1350, 149]
+    assert np.array_equal(*block)
+
+
+@pytest.mark.parametrize("modality", ["CR", "CT"])
+@pytest.mark.parametrize(("centre", "slope"), [(None, 1), (None, 4), (900, 1), (2000, 1), (6000, 4)])
+@pytest.mark.parametrize("given", [None, (0, 4095)])
+def test_monochrome1_is_its_monochrome2_twin(read, tmp_path, modality, centre, slope, given):
+    """Known fault 59."""
+    tags, stored = {"Modality": modality, "RescaleSlope": slope, "RescaleIntercept": 0}, PIXELS.astype(int) * 16
+    for name, pixels, middle in (("2", stored, centre), ("1", 4095 - stored, centre and 4095 * slope + 1 - centre)):
+        window = {"WindowCenter": middle, "WindowWidth": 3000} if centre else {}
+        write_dicom(tmp_path / name, pixels, photometric=f"MONOCHROME{name}", **tags, **window)
+    inverted, twin = read("image", "1", "2", window=given)[0]
+    assert inverted == approx(twin, abs=1e-3)
+    assert np.ptp(twin) > 0.4
+
+
+def test_a_stored_run_of_x_rays_still_sees_them_as_it_did(read, tmp_path):
+    tags = {"Modality": "CR", "RescaleSlope": 1, "RescaleIntercept": 0, "WindowCenter": 128, "WindowWidth": 256}
+    write_dicom(tmp_path / "a.dcm", PIXELS, photometric="MONOCHROME1", **tags)
+    stored = {"channels": ["grey"], "size": [12, 16], "scale": "DICOM", "window": [0, 510]}
+    assert read("image", "a.dcm", layout=stored)[0][0, 0] == approx((255 - PIXELS) / 510, abs=1e-3)
+
+
+def test_a_given_window_applies_to_the_stored_values_of_a_ct_with_no_air(read, tmp_path):
+    """Known fault 60."""
+    brain = np.random.default_rng(0).uniform(0, 80, (6, 6, 4)).astype(np.float32)
+    nibabel.save(nibabel.Nifti1Image(brain, np.diag([-1, -1, 1, 1])), tmp_path / "stripped.nii")
+    nibabel.save(nibabel.Nifti1Image(np.where(brain < 8, -1000, brain), np.diag([-1, -1, 1, 1])), tmp_path / "air.nii")
+    stripped, whole = read("volume", "stripped.nii", "air.nii", window=(0, 80))[0]
+    assert stripped[0] == approx(brain.T / 80, abs=1e-3)
+    assert whole[0] == approx(np.where(brain < 8, 0, brain).T / 80, abs=1e-3)
+
+
+def test_a_picture_mask_keeps_every_label_and_heeds_transparency(tmp_path):
+    """Known fault 61."""
+    labels = np.zeros((12, 16), np.uint8)
+    labels[2:5, 3:9], labels[7:10, 3:9] = 1, 2
+    inside, coloured = labels > 0, Image.fromarray(labels).convert("P")
+    coloured.putpalette([0, 0, 0, 128, 0, 0, 0, 40, 0])
+    pictures = [Image.fromarray(labels), Image.fromarray(labels.astype(np.uint16)), coloured]
+    for ink in ([255, 0, 0, 255], [0, 0, 0, 255], [255, 255, 255, 255], [255, 0, 0, 90]):
+        pictures.append(Image.fromarray(np.where(inside[..., None], ink, [255, 255, 255, 0]).astype(np.uint8)))
+    for picture in pictures:
+        picture.save(tmp_path / "mask.png")
+        assert np.array_equal(read_mask(tmp_path / "mask.png").values, inside)
+    Image.fromarray(inside * np.uint8(255)).save(tmp_path / "mask.jpg")
+    assert np.array_equal(read_mask(tmp_path / "mask.jpg").values, inside)
+
+
+@pytest.mark.parametrize(("bits", "gain"), [(np.uint8, 1), (np.uint16, 257)])
+def test_tiffs_that_are_turned_or_inverted(read, tmp_path, bits, gain):
+    """Known fault 62."""
+    pixels = PIXELS.astype(bits) * bits(gain)
+    tifffile.imwrite(tmp_path / "turned.tif", np.rot90(pixels), extratags=[(274, "H", 1, 6, False)])
+    tifffile.imwrite(tmp_path / "inverted.tif", ~pixels, photometric="miniswhite")
+    for picture in read("image", "turned.tif", "inverted.tif")[0]:
+        assert picture[0] == approx(PIXELS / 255, abs=1e-3)
+
+
+def test_signed_values_are_not_clipped(read, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS.astype(np.int16) * 8 - 1024)
+    assert read("image", "a.tif")[0][0, 0] == approx(PIXELS / 256, abs=1e-3)
+
+
+def test_enhanced_ct_is_rescaled_frame_by_frame(read, tmp_path):
+    def group(**macros):
+        found = pydicom.Dataset()
+        for name, tags in macros.items():
+            setattr(found, f"{name}Sequence", [macro := pydicom.Dataset()])
+            macro.update(tags)
+        return found
+
+    shared = group(
+        PixelValueTransformation={"RescaleSlope": 1, "RescaleIntercept": -1024},
+        PlaneOrientation={"ImageOrientationPatient": [1, 0, 0, 0, 1, 0]},
+        PixelMeasures={"PixelSpacing": [1, 1], "SliceThickness": 2},
+    )
+    for name, levels in (("one.dcm", [0]), ("three.dcm", [2, 0, 1])):
+        frames = [group(PlanePosition={"ImagePositionPatient": [0, 0, 2 * level]}) for level in levels]
+        groups = {"SharedFunctionalGroupsSequence": [shared], "PerFrameFunctionalGroupsSequence": frames}
+        write_dicom(tmp_path / name, np.squeeze([np.full((4, 5), 1024 + level) for level in levels]), **groups)
+    assert (read_image(tmp_path / "one.dcm").values == 0).all()
+    assert read("scan", "three.dcm")[0][0].values[0, 0].tolist() == [0, 1, 2]
+
+
+def test_twelve_bit_colour_keeps_its_brightness(read, tmp_path):
+    colours = np.stack([PIXELS, 255 - PIXELS, PIXELS // 2], axis=-1)
+    write_dicom(tmp_path / "a.dcm", colours.astype(int) * 16, photometric="RGB")
+    assert read("image", "a.dcm")[0][0] == approx(np.moveaxis(colours, -1, 0) / 255, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("compressed", "plain"),
+    [
+        ("MR_small_jpeg_ls_lossless.dcm", "MR_small.dcm"),
+        ("MR_small_jp2klossless.dcm", "MR_small.dcm"),
+        ("MR_small_RLE.dcm", "MR_small.dcm"),
+        ("SC_rgb_jpeg_gdcm.dcm", "SC_rgb_rle.dcm"),  # JPEG Lossless
+    ],
+)
+def test_compressed_files_in_pydicoms_package_equal_their_plain_twins(compressed, plain):
+    folder = Path(pydicom.__file__).parent / "data/test_files"
+    assert np.array_equal(read_image(folder / compressed).values, read_image(folder / plain).values)

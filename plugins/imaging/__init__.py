@@ -93,7 +93,7 @@ def advisor_reducers() -> list[Reducer]:
             tasks=ALL_TASKS,
             takes="image",
             learns=False,
-            space={"model": ["facebook/dinov2-small"], "side": [112]},
+            space={"model": ["facebook/dinov2-small"], "side": [112], "normalisation": ["own"]},
             build=lazily("imaging.backbone.Backbone"),
             effect=lambda params, profile: with_features(profile, 768),
             cost=lambda params, profile: 8 + 3e-6 * params["side"] ** 2 * profile.n,

@@ -1,6 +1,8 @@
 """Features from a frozen, pretrained image model."""
 
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,14 +31,37 @@ def _load(name: str) -> Any:
             model = AutoModel.from_pretrained(name, **options)
         except Exception as error:
             raise OSError(f"'{name}' is neither on this machine nor reachable on Hugging Face") from error
-    return model.to(device()).eval()
+    # CLIP and its like hold a text model too.
+    return getattr(model, "vision_model", model).to(device()).eval()
+
+
+@cache
+def _normalisation(name: str) -> Array:
+    """The mean and SD that the model's processor gives values from 0 to 1; ImageNet's if it has no processor."""
+    from transformers import ImageProcessingMixin
+
+    for local in (True, False):
+        with suppress(OSError):
+            own = ImageProcessingMixin.get_image_processor_dict(name, local_files_only=local)[0]
+            mean, sd = (
+                own.get(key) or usual for key, usual in zip(("image_mean", "image_std"), _IMAGENET, strict=True)
+            )
+            mean, sd = (mean, sd) if own.get("do_normalize", True) else (0, 1)
+            scale = 255 * (own.get("rescale_factor", 1 / 255) if own.get("do_rescale", True) else 1)
+            return np.array([np.broadcast_to(np.ravel(each), 3) for each in (mean, sd)])[..., None, None] / scale
+    if not Path(name).is_dir():
+        raise OSError(f"the processor settings of '{name}' are neither on this machine nor reachable on Hugging Face")
+    return _IMAGENET
 
 
 class Backbone(Extractor):
     @torch.no_grad()
     def transform(self, X: Array) -> Array:
-        model, side, (mean, sd) = _load(self.params["model"]), self.params["side"], tensor(_IMAGENET)
-        any_size = {"interpolate_pos_encoding": True} if model.config.model_type in ("vit", "deit", "beit") else {}
+        name, side = self.params["model"], self.params["side"]
+        model, own = _load(name), self.params.get("normalisation") == "own"
+        mean, sd = tensor(_normalisation(name) if own else _IMAGENET)
+        fixed_size = model.config.model_type.startswith(("vit", "deit", "beit", "clip", "siglip"))
+        any_size = {"interpolate_pos_encoding": True} if fixed_size else {}
         features = []
         for batch in np.array_split(X, 1 + len(X) // 25):
             pixels = functional.interpolate(tensor(batch), (side, side), mode="bicubic", antialias=True)

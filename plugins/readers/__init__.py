@@ -26,7 +26,7 @@ def advisor_readers() -> list[Reader]:
             block="volume",
             suffixes=[""],
             read=lazily("readers.volumes.read_upright"),
-            description="NIfTI, or a folder that holds one DICOM series",
+            description="NIfTI, a folder that holds one DICOM series, or an enhanced DICOM file",
             **pixels,  # type: ignore[arg-type]
         ),
         Reader(
@@ -48,6 +48,6 @@ def advisor_readers() -> list[Reader]:
             block="mask",
             suffixes=PICTURES,
             read=lazily("readers.images.read_mask"),
-            description="the region of a picture whose texture counts, drawn bright on black",
+            description="the region of a picture whose texture counts, on a black or transparent background",
         ),
     ]

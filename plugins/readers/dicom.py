@@ -11,52 +11,98 @@ from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
 from advisor.plugin import Array, Item
 
 from . import MOST_PIXELS, MOST_VOXELS
+from .pixels import Pixels
+
+_MACROS = (
+    "PixelValueTransformationSequence",
+    "FrameVOILUTSequence",
+    "PlanePositionSequence",
+    "PlaneOrientationSequence",
+    "PixelMeasuresSequence",
+)
 
 
 def _in_colour(dataset: Any) -> bool:
     return dataset.get("SamplesPerPixel", 1) > 1 or dataset.get("PhotometricInterpretation") == "PALETTE COLOR"
 
 
-def _pixels(dataset: Any) -> Array:
+def _frames(dataset: Any) -> list[Any]:
+    """Each frame's attributes. An enhanced file keeps those of rescaling, window and place in functional groups."""
+    if "SharedFunctionalGroupsSequence" not in dataset and "PerFrameFunctionalGroupsSequence" not in dataset:
+        return [dataset] * int(dataset.get("NumberOfFrames") or 1)
+    frames = []
+    for number in range(int(dataset.get("NumberOfFrames") or 1)):
+        frames.append(frame := pydicom.Dataset())
+        frame.update(dataset)
+        own = list(dataset.get("PerFrameFunctionalGroupsSequence", []))[number : number + 1]
+        for group in (*dataset.get("SharedFunctionalGroupsSequence", []), *own):
+            for macro in (group[name][0] for name in _MACROS if group.get(name)):
+                frame.update(macro)
+    return frames
+
+
+def _stored(dataset: Any) -> Array:
+    """The file's frames, stacked even if there is one."""
     if dataset.Rows * dataset.Columns > MOST_PIXELS:
         raise ValueError(f"it has more than {MOST_PIXELS:,} pixels")
-    values = dataset.pixel_array
-    if dataset.get("PhotometricInterpretation") == "PALETTE COLOR":  # usual in ultrasound; the values are not greys
-        values = apply_color_lut(values, dataset)
-    if _in_colour(dataset):
-        return values if values.dtype == np.uint8 else (values >> 8).astype(np.uint8)
-    return apply_modality_lut(values, dataset).astype(np.float32)
+    return dataset.pixel_array if int(dataset.get("NumberOfFrames") or 1) > 1 else dataset.pixel_array[None]
 
 
-def _item(values: Array, dataset: Any, affine: Array | None = None) -> Item:
-    if _in_colour(dataset):
+def _mirror(frame: Any) -> float:
+    """The sum of the least and the greatest value that the frame can hold."""
+    ends = np.array([0, 2**frame.BitsStored - 1]) - frame.PixelRepresentation * 2 ** (frame.BitsStored - 1)
+    return float(apply_modality_lut(ends, frame).astype(float).sum())
+
+
+def _pixels(stored: Array, frame: Any) -> Array:
+    if frame.get("PhotometricInterpretation") == "PALETTE COLOR":  # usual in ultrasound; the values are not greys
+        colours = apply_color_lut(stored, frame)[..., :3]
+        return (colours >> 8 * (colours.itemsize - 1)).astype(np.uint8)
+    if _in_colour(frame):
+        return (stored >> max(frame.BitsStored - 8, 0)).astype(np.uint8)
+    values = apply_modality_lut(stored, frame).astype(np.float32)
+    return _mirror(frame) - values if frame.get("PhotometricInterpretation") == "MONOCHROME1" else values
+
+
+def _item(values: Array, frame: Any, affine: Array | None = None) -> Item:
+    if _in_colour(frame):
         return Item(values, scale="8-bit", window=(0, 255))
-    window = None
-    if dataset.get("WindowCenter") is not None and dataset.get("WindowWidth"):
-        centre, width = (float(np.ravel(dataset[key].value)[0]) for key in ("WindowCenter", "WindowWidth"))
+    window, mirrored_by = None, 0.0
+    if frame.get("WindowCenter") is not None and frame.get("WindowWidth"):
+        centre, width = (float(np.ravel(frame[key].value)[0]) for key in ("WindowCenter", "WindowWidth"))
         window = centre - width / 2, centre + width / 2 - 1  # as the standard's linear function has it
-    if dataset.get("PhotometricInterpretation") == "MONOCHROME1":
-        low, high = window or (0, 2**dataset.BitsStored - 1)
-        values = low + high - values
-    return Item(values, scale="HU" if dataset.get("Modality") == "CT" else "DICOM", window=window, affine=affine)
+    if frame.get("PhotometricInterpretation") == "MONOCHROME1":
+        mirror = _mirror(frame)
+        mirrored_by = sum(window or (0, 2**frame.BitsStored - 1)) - mirror
+        window = window and (mirror - window[1], mirror - window[0])
+    scale = "HU" if frame.get("Modality") == "CT" else "DICOM"
+    return Pixels(values, scale=scale, window=window, affine=affine, mirrored_by=mirrored_by)
 
 
 def read_slice(path: Path) -> Item:
     dataset = pydicom.dcmread(path)
+    if "Rows" not in dataset:
+        raise ValueError("it is a DICOM file with no picture")
     if int(dataset.get("NumberOfFrames") or 1) > 1:
         raise ValueError("it has several frames, and an image has one")
-    return _item(_pixels(dataset), dataset)
+    (frame,) = _frames(dataset)
+    return _item(_pixels(_stored(dataset)[0], frame), frame)
 
 
-def read_series(folder: Path) -> Item:
-    """As (column, row, slice), ordered by position: file names and instance numbers can be in any order."""
-    datasets = [pydicom.dcmread(path) for path in sorted(folder.iterdir()) if path.is_file() and is_dicom(path)]
-    datasets = [each for each in datasets if "PixelData" in each]
-    if (count := len({each.get("SeriesInstanceUID") for each in datasets})) != 1:
+def read_series(place: Path) -> Item:
+    """A folder of slices, or one file of frames, as (column, row, slice).
+
+    Slices are ordered by position: file names and instance numbers can be in any order.
+    """
+    paths = sorted(place.iterdir()) if place.is_dir() else [place]
+    files = [pydicom.dcmread(path) for path in paths if path.is_file() and is_dicom(path)]
+    files = [each for each in files if "PixelData" in each]
+    if (count := len({each.get("SeriesInstanceUID") for each in files})) != 1:
         raise ValueError(f"the folder holds {count} DICOM series, and a volume is exactly one")
-    first = datasets[0]
-    if len(datasets) * first.Rows * first.Columns > MOST_VOXELS:
+    if sum(int(each.get("NumberOfFrames") or 1) * each.Rows * each.Columns for each in files) > MOST_VOXELS:
         raise ValueError(f"it has more than {MOST_VOXELS:,} voxels")
+    datasets = [frame for each in files for frame in _frames(each)]
+    first = datasets[0]
     across, down = np.reshape(np.array(first.ImageOrientationPatient, float), (2, 3))
     normal, positions = np.cross(across, down), np.array([each.ImagePositionPatient for each in datasets], float)
     order = np.argsort(positions @ normal)
@@ -70,4 +116,5 @@ def read_series(folder: Path) -> Item:
     affine = np.eye(4)
     affine[:3] = np.column_stack([across * column_gap, down * row_gap, step, positions[order[0]]])
     from_lps = np.diag([-1.0, -1, 1, 1])
-    return _item(np.array([_pixels(datasets[position]) for position in order]).T, first, from_lps @ affine)
+    stored = [frame for each in files for frame in _stored(each)]
+    return _item(np.array([_pixels(stored[at], datasets[at]) for at in order]).T, first, from_lps @ affine)

@@ -4,19 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, TiffImagePlugin
 
-from advisor.plugin import Item
+from advisor.plugin import Array, Item
 
 from . import MOST_PIXELS, PICTURES
 from .pixels import shrunk
 
-LONGEST_SIDE = 256
+LONGEST_SIDE, _MOST_LABELS, _WHITE_IS_ZERO = 256, 32, 0
 
 
 def read_image(path: Path) -> Item:
     if path.suffix.lower() in PICTURES:
-        item = _read_picture(path)
+        item = _values(_open(path))
     else:
         from pydicom.misc import is_dicom
 
@@ -28,33 +28,50 @@ def read_image(path: Path) -> Item:
     values = item.values[None] if item.values.ndim == 2 else np.moveaxis(item.values, -1, 0)
     if (values == values[:1]).all():
         values = values[:1]
+    return replace(item, values=_within_limit(values))
+
+
+def _within_limit(values: Array) -> Array:
     factor = min(1, LONGEST_SIDE / max(values.shape[1:]))
-    return replace(item, values=shrunk(values, tuple(max(1, round(side * factor)) for side in values.shape[1:])))
+    return shrunk(values, tuple(max(1, round(side * factor)) for side in values.shape[1:]))
 
 
 def read_mask(path: Path) -> Item:
-    """Above half the brightest value, so that neither compression noise nor a label of 1 in 255 misleads."""
-    values = read_image(path).values
-    if not values.any():
+    """Every label but 0 or, on a transparent background, whatever is drawn."""
+    values = _values(picture := _open(path)).values
+    values = values.max(axis=2) if values.ndim == 3 else values
+    opaque = np.array(picture.convert("RGBA"))[..., 3] if picture.has_transparency_data else np.ones(values.shape)
+    drawn = opaque > opaque.max() / 2
+    # Many shades mean compression noise or soft edges, not labels.
+    labelled = path.suffix.lower() not in (".jpg", ".jpeg") and len(np.unique(values[drawn])) <= _MOST_LABELS
+    inside = drawn & (values > (0 if labelled else values[drawn].max(initial=0) / 2))
+    if not inside.any() and not drawn.all():
+        inside = drawn
+    if not inside.any():
         raise ValueError("the mask is empty")
-    return Item(values.max(axis=0) > values.max() / 2)
+    return Item(_within_limit(inside[None].astype(np.float32))[0] > 0.5)
 
 
-def _read_picture(path: Path) -> Item:
-    with Image.open(path) as file:
+def _open(path: Path) -> Image.Image:
+    """The picture turned upright."""
+    # Given a file name, Pillow maps a plain grey TIFF into memory with its sides swapped if it is to be turned.
+    with path.open("rb") as stream, Image.open(stream) as file:
         if file.width * file.height > MOST_PIXELS:
             raise ValueError(f"it has more than {MOST_PIXELS:,} pixels")
         if file.format == "TIFF" and getattr(file, "n_frames", 1) > 1:
             raise ValueError("it has several pages, and an image has one")
+        tags = dict(getattr(file, "tag_v2", {}))
         picture = ImageOps.exif_transpose(file)
-        if picture.mode.startswith(("I", "F")):
-            values = np.array(picture).astype(np.float32)
-            full_range = picture.mode != "F" and 2**14 <= values.max() < 2**16
-            return Item(
-                values, scale="float" if picture.mode == "F" else "16-bit", window=(0, 65535) if full_range else None
-            )
-        return Item(
-            np.array(picture.convert("L" if picture.mode in ("1", "L", "LA") else "RGB")),
-            scale="8-bit",
-            window=(0, 255),
-        )
+    picture.info["tiff"] = tags
+    return picture
+
+
+def _values(picture: Image.Image) -> Item:
+    if not picture.mode.startswith(("I", "F")):
+        grey = picture.mode in ("1", "L", "LA")
+        return Item(np.array(picture.convert("L" if grey else "RGB")), scale="8-bit", window=(0, 255))
+    values, tags = np.array(picture).astype(np.float32), picture.info["tiff"]
+    if tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _WHITE_IS_ZERO:  # Pillow inverts only 8 bits or fewer
+        values = (1 if picture.mode == "F" else 2 ** tags[TiffImagePlugin.BITSPERSAMPLE][0] - 1) - values
+    full_range = picture.mode != "F" and 2**14 <= values.max() < 2**16 and values.min() >= 0
+    return Item(values, scale="float" if picture.mode == "F" else "16-bit", window=(0, 65535) if full_range else None)

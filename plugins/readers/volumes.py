@@ -11,15 +11,21 @@ from nibabel import orientations
 from advisor.plugin import Array, Item
 
 from . import MOST_VOXELS
-from .pixels import shrunk
+from .pixels import Pixels, shrunk
 
 LARGEST = (32, 128, 128)
 _MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
 
 
+def _is_dicom(path: Path) -> bool:
+    from pydicom.misc import is_dicom
+
+    return is_dicom(path)
+
+
 def read_native(path: Path) -> Item:
     """The voxels as stored, with the header's affine."""
-    if path.is_dir():
+    if path.is_dir() or (".nii" not in path.name.lower() and _is_dicom(path)):
         from .dicom import read_series
 
         return read_series(path)
@@ -46,6 +52,7 @@ def read_upright(path: Path) -> Item:
     values = item.values.T[None]
     if item.scale != "HU":
         # MRI has no unit, so each volume is put on its own scale.
-        top = float(np.quantile(values[:, :, ::2, ::2], 0.999)) or 1.0
-        values, item = values / np.float32(1.25 * top), replace(item, scale="relative", window=(0, 1))
+        unit = 1.25 * (float(np.quantile(values[:, :, ::2, ::2], 0.999)) or 1.0)
+        values = values / np.float32(unit)
+        item = Pixels(values, (), "relative", (0, 1), item.affine, item.millimetres, unit)
     return replace(item, values=shrunk(values, tuple(map(min, values.shape[1:], LARGEST))))
