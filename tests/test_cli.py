@@ -67,3 +67,19 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     command = [sys.executable, "-m", "advisor", "run", "spec.yaml"]
     subprocess.run(command, cwd=tmp_path, stderr=terminal, env=os.environ | {"TERM": "xterm"}, check=True)
     assert b"Validating" in os.read(screen, 10000)
+
+
+def test_no_cache_folder_and_a_narrow_code_page(cli, tmp_path):
+    """Known fault 56."""
+    (tmp_path / "file").touch()
+    (tmp_path / "spec.yaml").write_text(
+        "task: classification\ndata: example:liver_phantom\ninputs: {path: image}\ntarget: fatty\n"
+    )
+    nowhere = {"XDG_CACHE_HOME": str(tmp_path / "file/cache"), "PYTHONIOENCODING": "cp1252"}
+    assert "ε" in cli("screen", "spec.yaml", env=nowhere).stdout
+
+
+def test_compiled_code_runs_where_numba_has_no_place_for_a_cache():
+    from advisor_plugins.compiling import compiled
+
+    assert compiled()(eval("lambda x: x + 1"))(1) == 2  # a function with no file has no place either

@@ -1,13 +1,16 @@
 """A real Dask scheduler and workers, on loopback."""
 
 import os
+import re
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 import yaml
 from distributed import Client, LocalCluster
-from samples import cohort, spec_for
+from samples import cohort, quick, spec_for, with_status
 
 import advisor
 
@@ -78,3 +81,23 @@ def test_a_worker_with_other_software_is_named_before_work_starts(scheduler, wor
         advisor.AdvisorError, match=r"worker stale at tcp.* has optuna 0.1, not .*lacks the plugin test-doubles"
     ):
         advisor.run(SPEC, DATA, scheduler=scheduler, progress=pytest.fail)
+
+
+def test_waiting_in_the_queue_is_not_hanging(scheduler, workers, tmp_path):
+    """Known fault 56."""
+    workers("busy")
+    spec, data = quick("regression", fit_timeout=2), cohort("regression", 40)
+    expected = advisor.run(spec | {"fit_timeout": 100}, data, scheduler=scheduler).estimate
+    with Client(scheduler, set_as_default=False) as client:
+        others = client.map(time.sleep, [4, 4], pure=False, priority=9)
+        assert advisor.run(spec, data, scheduler=scheduler).estimate == expected
+        client.gather(others)
+
+
+def test_a_fit_that_hangs_on_a_worker_is_given_up(scheduler, workers, tmp_path):
+    workers("one")
+    source = Path(advisor.new_plugin("own", tmp_path)["folder"], "advisor_family_own.py")
+    source.write_text(re.sub(r"(def fit\(.*\n)", r"\1        __import__('time').sleep(3)\n", source.read_text()))
+    spec = quick("regression", models=["linear", "own"], plugins=str(source), fit_timeout=1)
+    run = advisor.run(spec, cohort("regression", 40), scheduler=scheduler)
+    assert {each["family"] for each in with_status(run, "unfinished")} == {"own"}

@@ -1,12 +1,14 @@
 """Runs the same jobs on a Dask distributed cluster."""
 
 import hashlib
+import math
 import pickle
 import threading
+import time
 import uuid
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
@@ -15,10 +17,10 @@ from advisor.fitting.executor import FitError, perform
 from advisor.fitting.jobs import AnyJob, Workload
 from advisor.plugin import Arrays
 from advisor.plugin_choice import PluginChoice
-from advisor.provenance import library_versions, source_digest
+from advisor.provenance import library_versions, required_versions, source_digest
 from advisor.registry import DISTRIBUTION, Registry
 
-_WAIT_SECONDS, _ATTEMPTS = 30, 5
+_WAIT_SECONDS, _WATCH_SECONDS, _ANSWER_SECONDS, _ATTEMPTS = 30, 0.25, 20, 5
 Software = dict[str, str]
 
 
@@ -30,6 +32,8 @@ def software(plugins: PluginChoice) -> Software:
         modules = [__name__] * (package == DISTRIBUTION) + sorted({entry.module for entry in entries})
         digest = hashlib.sha256("".join(map(source_digest, modules)).encode()).hexdigest()
         found[package] = f"{entries[0].version} (source {digest[:8]})"
+    for entry in (each for each in registry.entries if each.package != DISTRIBUTION):
+        found |= {name: str(own) for name, own in required_versions(entry).items()}
     return found
 
 
@@ -81,6 +85,12 @@ class Cluster:
         self.client.close()
 
 
+class _Ticket(NamedTuple):
+    name: str
+    issued: float
+    limit: float
+
+
 class DaskExecutor:
     """Dask cannot stop a running task. One that passes its time is given up, and holds its worker until it ends."""
 
@@ -89,27 +99,45 @@ class DaskExecutor:
         self.workers = 2 * len(client.nthreads())
         self._client, self._payload, self._token = client, payload, uuid.uuid4().hex
         self._lock, self._sent = threading.Lock(), dict[Future[Arrays], Any]()
+        self._tickets, self._closed = dict[Future[Arrays], _Ticket](), threading.Event()
         self._data = self._scatter()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self) -> None:
+        """Give up each job that has run past its limit. Waiting in the queue counts only behind a hung fit."""
+        stuck_since = math.inf
+        while not self._closed.wait(_WATCH_SECONDS):
+            now, tickets = time.monotonic(), list(self._tickets.items())
+            if not any(now - ticket.issued > ticket.limit for _, ticket in tickets):
+                continue
+            try:
+                answers = self._client.run(_running, on_error="ignore", callback_timeout=_ANSWER_SECONDS)
+                running = dict(filter(None, answers.values()))
+                stuck = any(running.values())
+            except (OSError, CancelledError, RuntimeError):  # compiled code can keep a worker from answering
+                running, stuck = {}, True
+            stuck_since = min(stuck_since, now) if stuck else math.inf
+            for future, ticket in tickets:
+                if running.get(ticket.name, now - max(stuck_since, ticket.issued) > ticket.limit):
+                    _settle(future, TimeoutError())
 
     def _scatter(self) -> Any:
         return self._client.scatter(self._payload, hash=False, timeout=_WAIT_SECONDS)
 
     def submit(self, job: AnyJob, timeout: float) -> Future[Arrays]:
         future = Future[Arrays]()
-        timer = threading.Timer(min(timeout, threading.TIMEOUT_MAX), _settle, (future, TimeoutError()))
-        timer.daemon = True
-        timer.start()
 
         def tidy(_: object) -> None:
-            timer.cancel()
+            self._tickets.pop(future, None)
             if sent := self._sent.pop(future, None):
                 sent.release()
 
+        self._tickets[future] = ticket = _Ticket(uuid.uuid4().hex, time.monotonic(), timeout)
         future.add_done_callback(tidy)
-        self._send(future, job, _ATTEMPTS)
+        self._send(future, pickle.dumps((ticket, job)), _ATTEMPTS)
         return future
 
-    def _send(self, future: Future[Arrays], job: AnyJob, attempts: int, lost: Any = None) -> None:
+    def _send(self, future: Future[Arrays], job: bytes, attempts: int, lost: Any = None) -> None:
         from distributed import KilledWorker
 
         def finished(sent: Any) -> None:
@@ -132,7 +160,7 @@ class DaskExecutor:
                 if lost is self._data or self._data.status != "finished":
                     self._data = self._scatter()
                 data = self._data
-            self._sent[future] = sent = self._client.submit(_work, self._token, data, pickle.dumps(job), pure=False)
+            self._sent[future] = sent = self._client.submit(_work, self._token, data, job, pure=False)
             sent.add_done_callback(finished)
         except CancelledError:
             self._send(future, job, attempts - 1, self._data)
@@ -142,6 +170,7 @@ class DaskExecutor:
             )
 
     def close(self) -> None:
+        self._closed.set()
         for future in list(self._sent):
             future.cancel()
         self._data.release()
@@ -154,6 +183,13 @@ def _settle(future: Future[Arrays], outcome: Arrays | Exception) -> None:
 
 _one_at_a_time = threading.Lock()
 _unpacked: dict[str, tuple[Workload, Registry]] = {}
+_current: dict[str, float] = {}
+"""In a worker: the job that it is running, and when its time is up."""
+
+
+def _running() -> tuple[str, bool] | None:
+    """That job's name, and whether it is overdue."""
+    return next(((name, time.monotonic() > end) for name, end in list(_current.items())), None)
 
 
 def _work(token: str, payload: bytes, job: bytes) -> Arrays:
@@ -167,4 +203,9 @@ def _work(token: str, payload: bytes, job: bytes) -> Arrays:
                 del _unpacked[next(iter(_unpacked))]
             _unpacked[token] = pickle.loads(workload), plugins.registry()
             ThreadpoolController().limit(limits=1)
-        return perform(pickle.loads(job), *_unpacked[token])
+        ticket, own = pickle.loads(job)
+        _current[ticket.name] = time.monotonic() + ticket.limit
+        try:
+            return perform(own, *_unpacked[token])
+        finally:
+            _current.clear()

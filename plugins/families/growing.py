@@ -7,18 +7,18 @@ feature -1. A node's value is sum(gradient) / (sum(curvature) + l2) for each out
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from advisor.plugin import Array, Arrays
 
+from ..compiling import compiled
 from .likelihood import derivatives
 
 BINS = 64  # the bins that a node occupies then fit one machine word
 _BLOCK = 256
 
 
-@njit(cache=True)
+@compiled()
 def _bin(columns: Array, ordered: Array, edges: Array, bins: Array) -> None:
     count, rows = columns.shape
     for j in range(count):
@@ -41,14 +41,14 @@ def _bin(columns: Array, ordered: Array, edges: Array, bins: Array) -> None:
             bins[j, i] = position
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _uniform(random: Array) -> float:
     """A linear congruential draw in [0, 1), far cheaper than NumPy's inside a loop."""
     random[0] = random[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return float(random[0] >> np.uint64(11)) / 2.0**53
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@compiled(fastmath=True, error_model="numpy", inline="always")
 def _best_cut(
     column: Array,
     edges: Array,
@@ -110,7 +110,7 @@ def _best_cut(
     return best, cut
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _grow(
     bins: Array,
     edges: Array,
@@ -176,7 +176,7 @@ def _grow(
     return free
 
 
-@njit(cache=True)
+@compiled()
 def add_trees(
     columns: Array, nodes: Array, thresholds: Array, values: Array, roots: Array, node_size: int, at: Array, out: Array
 ) -> None:
@@ -207,7 +207,7 @@ def add_trees(
                     out[k, offset + i] += values[at[i], k]
 
 
-@njit(cache=True)
+@compiled()
 def _sample(
     gradient: Array, curvature: Array, slopes: Array, rows: Array, count: int, replace: bool, random: Array
 ) -> None:

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from advisor.plugin import Array, Context
+
+from ..compiling import compiled
 
 GAUSSIAN, BINOMIAL, MULTINOMIAL, COX = range(4)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def derivatives(kind: int, target: Array, score: Array, gradient: Array, curvature: Array) -> float:
     """Return the negative log-likelihood; fill in its descent direction and diagonal curvature by score.
 

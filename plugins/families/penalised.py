@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numba import njit
 
 from advisor.plugin import Array
 
+from ..compiling import compiled
 from ..spectra import decompose, penalty_for
 from .likelihood import GAUSSIAN, Response, derivatives
 
@@ -15,7 +15,7 @@ _TOLERANCE = 1e-4
 _PENALTY_STEP, _SMALLEST_PENALTY = 0.8, 1e-3
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _descend(
     columns: Array, weight: Array, residual: Array, coef: Array, shift: Array, l1: float, l2: float, tolerance: float
 ) -> float:

@@ -4,11 +4,11 @@ Pixels outside the region are -1, and no pair or run crosses them.
 """
 
 import numpy as np
-from numba import njit
 
 from advisor.plugin import Array, Item
 
 from ..building import Extractor
+from ..compiling import compiled
 from .midline import resized
 from .sizes import TEXTURE_ANGLES, TEXTURE_DISTANCES, TEXTURE_NAMES
 
@@ -19,7 +19,7 @@ _HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16)
 _GREY_OF_BITS = np.rint(np.nan_to_num(_HALVES).astype(float).clip(0, 1) * (_GREYS - 1)).astype(np.int32)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _describe(counts: Array, lowest: int, out: Array) -> None:
     """Mean, SD, skewness, kurtosis, entropy, and the 10th, 50th and 90th percentiles of a histogram."""
     total = counts.sum()
@@ -42,7 +42,7 @@ def _describe(counts: Array, lowest: int, out: Array) -> None:
     out[1], out[2], out[3] = np.sqrt(out[1]), out[2] / variance**1.5, out[3] / variance**2
 
 
-@njit(cache=True)
+@compiled()
 def _histograms(grey: Array, out: Array) -> None:
     """Of the values, and of their horizontal and vertical differences."""
     height, width = grey.shape
@@ -60,7 +60,7 @@ def _histograms(grey: Array, out: Array) -> None:
         _describe(counts[kind], -_GREYS, out[kind])
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def co_occurrence(levels: Array, count: int, down: int, across: int, out: Array) -> None:
     """Contrast, homogeneity, ASM, correlation and entropy of the symmetric, normalised matrix."""
     height, width = levels.shape
@@ -91,7 +91,7 @@ def co_occurrence(levels: Array, count: int, down: int, across: int, out: Array)
         out[3] = 1 - out[0] / (2 * variance) if variance > 1e-9 else 1.0
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def run_lengths(levels: Array, count: int, down: int, across: int, out: Array) -> None:
     """Galloway's short-run and long-run emphasis, grey-level and run-length non-uniformity, and run percentage.
 
@@ -116,7 +116,7 @@ def run_lengths(levels: Array, count: int, down: int, across: int, out: Array) -
     out[4] = runs / (by_length * lengths).sum()
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _features(grey: Array, levels: Array, count: int, steps: Array, distances: Array, out: Array) -> None:
     _histograms(grey, out[:24].reshape(3, 8))
     rest = out[24:].reshape(len(distances) + 1, len(steps), 5)

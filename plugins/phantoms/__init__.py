@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,21 @@ from ..building import lazily
 _VERSION = 2
 
 
+@cache
+def _scratch() -> "tempfile.TemporaryDirectory[str]":
+    """A folder that lasts as long as the process."""
+    return tempfile.TemporaryDirectory()
+
+
 def _cached(name: str, generate: Callable[[Path], list[dict[str, Any]]]) -> Any:
     import pandas as pd
     from platformdirs import user_cache_path
 
-    folder = user_cache_path("pac-advisor", ensure_exists=True) / f"{name}-{_VERSION}"
+    with suppress(OSError):
+        user_cache_path("pac-advisor", ensure_exists=True)
+    folder = user_cache_path("pac-advisor") / f"{name}-{_VERSION}"
+    if not folder.exists() and not os.access(folder.parent, os.W_OK):
+        folder = Path(_scratch().name, name)
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch, name)

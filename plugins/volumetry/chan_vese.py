@@ -8,16 +8,17 @@ than a level set needs, and from any start.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
 from advisor.plugin import Array
+
+from ..compiling import compiled
 
 MARGIN, _ROUNDS, _STEPS = 3, 8, 12
 _BETWEEN_SLICES = 0.5  # a lesion changes faster from slice to slice than headers suggest, since they omit gaps
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _relax(inside: Array, ahead: Array, dual: Array, cost: Array, mu: float, reach: Array, steps: int) -> None:
     """Primal-dual steps on arrays padded by one voxel; `reach` is one over each axis's spacing, or 0 to ignore it."""
     depth, height, width = inside.shape
