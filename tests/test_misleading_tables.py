@@ -205,3 +205,11 @@ def test_a_broken_cell_is_not_a_missing_value(tmp_path, cell, message):
     data.loc[4, "creat"] = cell
     with pytest.raises(advisor.DataError, match=f"'creat', row 5.*{message}"):
         advisor.check(quick(), workbook(tmp_path / "a.xlsx", data, {}))
+
+
+def test_a_length_of_stay_is_left_out_and_a_dose_of_zero_is_kept():
+    data, random = cohort("survival", 200), np.random.default_rng(1)
+    data = data.assign(stay=np.minimum(data["time"], random.exponential(20, 200)), dose=random.normal(50, 2, 200))
+    data.loc[:50, "dose"] = 0
+    assert features(quick("survival"), data) == ["age", "marker", "albumin", "stage", "dose"]
+    assert (matrix(quick("survival"), data)[:, -1] == 0).sum() == 51

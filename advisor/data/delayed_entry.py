@@ -16,8 +16,11 @@ _STARTS = {"start", "tstart", "begin", "entry", "enter", "entered", "ageentry", 
 _FEWEST_CONTRADICTIONS = 12
 
 
-def refuse_delayed_entry(table: Table, roles: Roles, ignored: set[str], name: str, times: Array) -> None:
-    """Raise if a column says when each row's follow-up began. `table` holds the rows of `times`, the column `name`."""
+def without_lower_bounds(table: Table, roles: Roles, ignored: set[str], name: str, times: Array) -> Roles:
+    """The roles without the columns that are measured during follow-up, such as a length of stay.
+
+    Raises if a column says when each row's follow-up began. `table` holds the rows of `times`, the column `name`.
+    """
     features, later = {each.name for each in roles.features}, np.sort(times)
     for cells in table.columns.values():
         named_so = bool(words_of(cells.name) & _STARTS)
@@ -41,10 +44,17 @@ def refuse_delayed_entry(table: Table, roles: Roles, ignored: set[str], name: st
                 "patient's follow-up. Give one row a patient, with the values known at time 0, the last "
                 f"'{name}' and the last event. If that is not what it is, add `trusted: [{cells.name}]` to the spec."
             )
-        if cells.name not in ignored and (named_so or expected >= 0.05 * len(starts)):
+        # Something that death or the last contact cuts short is no time of entry.
+        if not named_so and cells.name not in roles.listed and (starts == ends).mean() >= 0.05:
+            roles = roles.without({cells.name: "measured during follow-up"}).warned(
+                f"Column '{cells.name}' never exceeds '{name}' and often equals it, so it is measured during follow-up "
+                "and is not used. If it is known at time 0, list it under `trusted:`."
+            )
+        elif cells.name not in ignored and (named_so or expected >= 0.05 * len(starts)):
             raise DataError(
                 f"Column '{cells.name}' never exceeds '{name}', so it tells how long a patient has already lasted. If "
                 f"it is the time of entry into the study, give the time since entry ('{name}' minus '{cells.name}') "
                 f"as `time:`. If it is known only during follow-up, add `ignore: [{cells.name}]` to the spec; if it "
                 f"is known at time 0, `trusted: [{cells.name}]`."
             )
+    return roles

@@ -39,6 +39,8 @@ def spikes(values: Array, patients: Array, lone_too: bool = False, repeated_too:
             else:
                 recurs = all(len(np.unique(patients[values == each])) >= 3 for each in suspects)
                 is_spike = repeated_too and recurs and start >= _FEWEST_OTHERS and far >= 1.5 and far_in_logs >= 0.5
+                # A zero that many have means none, as for a dose.
+                is_spike &= 0 not in suspects or counts[start:].sum() < 0.1 * counts.sum()
                 is_spike |= lone_too and far >= 10 and far_in_logs >= 1
             if is_spike:
                 found += suspects.tolist()

@@ -8,7 +8,7 @@ import pandas as pd
 
 from advisor.data.columns import encode_features, holds_numbers
 from advisor.data.dataset import Dataset
-from advisor.data.delayed_entry import refuse_delayed_entry
+from advisor.data.delayed_entry import without_lower_bounds
 from advisor.data.files import read_blocks, row_digests, values_of
 from advisor.data.giveaways import without_giveaways
 from advisor.data.groups import group_rows, joined, patient_keys
@@ -74,12 +74,12 @@ def load_study(spec: Spec, data: TableSource = None) -> Study:
     shared = with_rare_values_pooled(roles, raw[used], patients[used])
     raw = raw if shared.features == roles.features else encode_features(shared.features, table)
     safe = without_giveaways(shared, raw, [(each.task, each.y, each.known) for each in outcomes])
-    raw = raw if safe.features == shared.features else encode_features(safe.features, table)
     ignored = {table.named_by("ignore", name).name for name in spec.ignore}
     ignored |= {each.name for each in shared.features} - {each.name for each in safe.features}
     for each in outcomes:
         if (times := each.task.follow_up(each.y)) is not None:
-            refuse_delayed_entry(table.take(each.known), safe, ignored, each.columns["time"][-1], times)
+            safe = without_lower_bounds(table.take(each.known), safe, ignored, each.columns["time"][-1], times)
+    raw = raw if safe.features == shared.features else encode_features(safe.features, table)
     study = Study(table, safe, {"table": raw, **files, **roles.structure.blocks(table)[0]}, [], missing, patients)
     return replace(study, datasets=[_dataset(spec, each, study, layouts) for each in outcomes])
 

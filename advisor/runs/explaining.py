@@ -13,7 +13,7 @@ from advisor.data.folds import make_folds
 from advisor.data.rules import with_derived
 from advisor.data.structure import PART, STACK
 from advisor.data.table import Table
-from advisor.errors import InputError, suggestion
+from advisor.errors import InputError, revealed, suggestion
 from advisor.fitting.describing import equation, has_equation
 from advisor.fitting.pipeline import take
 from advisor.fitting.saving import part
@@ -77,7 +77,7 @@ class Subject:
     def read(self) -> tuple[Arrays, list[str]]:
         table = self.table.take(self._companions)
         blocks, warnings = self.model.blocks(table)
-        return blocks, self.model.check(table, blocks).warnings + warnings
+        return blocks, [*map(revealed, self.model.check(table, blocks).warnings), *warnings]
 
     @cached_property
     def _own(self) -> Arrays:

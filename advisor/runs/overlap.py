@@ -124,12 +124,15 @@ def _numbered(keys: Array) -> bool:
 def _by_rows(record: Json, views: dict[str, Array]) -> tuple[Array, str | None]:
     """The rows that are copies of training rows, and why that is in doubt if it is."""
     size = len(next(iter(views.values())))
-    exact, rough = np.zeros((2, size), bool)
+    (exact, rough), distinct = np.zeros((2, size), bool), np.unique(next(iter(views.values())), return_index=True)[1]
     for name, hashes in views.items():
         patterns, counts = np.unique(record["views"][name]["rows"], return_counts=True)
         found, is_exact = np.isin(hashes, patterns[counts == 1]), name in (FEATURES, WITH_OUTCOME)
         fewest = 1 if is_exact else max(5, 0.1 * min(size, len(patterns)))
-        if len(np.unique(hashes[found])) >= max(fewest, size * record["views"][name]["chance"] / _FALSE_MATCHES):
+        # A large cohort shows better than training did how often different rows look alike.
+        sizes = np.unique(hashes[distinct], return_counts=True)[1]
+        chance = max(record["views"][name]["chance"], counts.sum() * (sizes @ (sizes - 1)) / size**2)
+        if len(np.unique(hashes[found])) >= max(fewest, size * chance / _FALSE_MATCHES):
             (exact if is_exact else rough)[found] = True
     if (altered := rough & ~exact).sum() >= 5:
         doubt = f"{altered.sum()} rows are training rows with small changes, and others may have escaped notice"
