@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from advisor.authoring.api import check_plugin, new_plugin, trust_plugin
     from advisor.errors import AdvisorError, AdvisorWarning, DataError, InputError, SpecError
     from advisor.estimators import AdvisorClassifier, AdvisorRegressor, AdvisorSurvival
-    from advisor.foreign import explain
     from advisor.nightly.api import acknowledge, promote, rollback, triage
+    from advisor.outside_models import explain
     from advisor.runs.run import Run
 
 __all__ = [
@@ -44,7 +44,7 @@ _HOMES = {
     "estimators": r"Advisor.*",
     "authoring.api": r".*_plugin",
     "nightly.api": r"triage|promote|rollback|acknowledge",
-    "foreign": r"explain",
+    "outside_models": r"explain",
     "api": r".*",
 }
 

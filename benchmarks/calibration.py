@@ -19,7 +19,7 @@ def gaps(measured: pd.DataFrame) -> pd.DataFrame:
 
 def calibrate(work: Path, count: int) -> str:
     """Rewrite the built-in constants so that ε² is centred on the observed gap for each family and task."""
-    from advisor_plugins.families.declaring import CONSTANTS_FILE
+    from advisor_plugins.families.spaces import CONSTANTS_FILE
 
     draws = tables.draws(tables.CALIBRATION, count, work)
     by_engine = {

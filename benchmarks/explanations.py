@@ -28,7 +28,7 @@ def _fitted(truth: list, rows: int, seed: int, forest: bool) -> tuple:
     from sksurv.ensemble import RandomSurvivalForest
     from sksurv.linear_model import CoxPHSurvivalAnalysis
 
-    from advisor_plugins.curves import outcome
+    from advisor_plugins.common.curves import outcome
     from advisor_plugins.phantoms import cohorts
 
     data = cohorts.survival(rows, truth, seed=seed)

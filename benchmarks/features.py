@@ -201,7 +201,7 @@ def _rankings(seed: int) -> dict:
     from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold
 
     from advisor.plugin import Context
-    from advisor_plugins.ranking import mean_kendall_tau, posterior
+    from advisor_plugins.families.ranking import mean_kendall_tau, posterior
 
     random = np.random.default_rng(seed)
     X = random.multivariate_normal(np.zeros(20), 0.6 ** np.abs(np.subtract.outer(*[np.arange(20)] * 2)), 50)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from advisor.plugin import Profile
 from advisor.registry import installed
-from advisor_plugins.curves import outcome
+from advisor_plugins.common.curves import outcome
 
 
 def table_families(task):

@@ -22,7 +22,7 @@ SLOW = """
 import time
 from dataclasses import replace
 from advisor.plugin import hookimpl
-from advisor_plugins.families.declared_linear import FAMILIES
+from advisor_plugins.families.catalogue_linear import FAMILIES
 
 def build(params, context):
     with open(LOG, "a") as log:

@@ -12,7 +12,7 @@ import advisor
 from advisor.data.study import load_study
 from advisor.runs.training import prepare
 from advisor.spec.loading import load_spec
-from advisor_plugins.curves import outcome
+from advisor_plugins.common.curves import outcome
 from advisor_plugins.tasks import censored
 
 

@@ -80,6 +80,6 @@ def test_no_cache_folder_and_a_narrow_code_page(cli, tmp_path):
 
 
 def test_compiled_code_runs_where_numba_has_no_place_for_a_cache():
-    from advisor_plugins.compiling import compiled
+    from advisor_plugins.common.compiling import compiled
 
     assert compiled()(eval("lambda x: x + 1"))(1) == 2  # a function with no file has no place either

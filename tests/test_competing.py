@@ -7,7 +7,7 @@ from samples import cohort, quick
 from sksurv.nonparametric import cumulative_incidence_competing_risks
 
 import advisor
-from advisor_plugins.curves import incidence, kaplan_meier, outcome
+from advisor_plugins.common.curves import incidence, kaplan_meier, outcome
 from advisor_plugins.tasks import censored
 
 EVENTS = {"alive": "censored", "relapse": "event", "died": "competing"}

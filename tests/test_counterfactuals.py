@@ -12,7 +12,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import advisor
 from advisor.plugin import Case, Linear, Variable
-from advisor_plugins.curves import Steps, outcome
+from advisor_plugins.common.curves import Steps, outcome
 from advisor_plugins.explainers import counterfactual
 from advisor_plugins.explainers.exact import least_steps
 from advisor_plugins.phantoms import cohorts

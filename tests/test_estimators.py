@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from advisor import AdvisorClassifier, AdvisorRegressor, AdvisorSurvival, AdvisorWarning
-from advisor_plugins.curves import outcome
+from advisor_plugins.common.curves import outcome
 
 
 @parametrize_with_checks(

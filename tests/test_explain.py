@@ -16,7 +16,7 @@ from sksurv import ensemble, linear_model, preprocessing, svm, tree
 import advisor
 from advisor.registry import installed
 from advisor.spec.loading import load_spec
-from advisor_plugins.curves import outcome
+from advisor_plugins.common.curves import outcome
 from advisor_plugins.explainers.survlime import band_half_width
 from advisor_plugins.phantoms import cohorts
 

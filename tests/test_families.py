@@ -11,7 +11,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import advisor
 from advisor.plugin import Context
-from advisor_plugins.curves import outcome
+from advisor_plugins.common.curves import outcome
 from advisor_plugins.families import linear, parametric, trees
 from advisor_plugins.families.likelihood import Response
 from advisor_plugins.families.penalised import Solver

@@ -13,7 +13,7 @@ import advisor
 from advisor.plugin import Reducer
 from advisor.registry import installed
 from advisor.spec.loading import load_spec
-from advisor_plugins.families.declaring import with_features
+from advisor_plugins.families.spaces import with_features
 
 SPECS = Path(__file__).parent.parent / "specs"
 

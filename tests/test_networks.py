@@ -7,7 +7,7 @@ from pytest import approx  # noqa: PT013
 from scipy import ndimage
 
 from advisor.plugin import Context
-from advisor_plugins import uncertainty
+from advisor_plugins.common import uncertainty
 from advisor_plugins.imaging import cnn, midline, siamese
 from advisor_plugins.networks import variational
 from advisor_plugins.signals import features, pinch, prototypical
@@ -72,7 +72,6 @@ def test_the_two_kinds_of_uncertainty():
     draws = np.array([[0.9, 0.1], [0.5, 0.5]])
     assert uncertainty.entropy(draws.mean(axis=0)) == approx(0.61086, abs=5e-6)
     assert uncertainty.split_entropy(draws) == approx({"aleatoric": 0.50912, "epistemic": 0.10175}, abs=5e-6)
-    assert uncertainty.split_variance(draws[:, 0]) == approx({"aleatoric": 0.17, "epistemic": 0.04})
 
 
 def test_a_tilted_head_is_turned_upright():

@@ -1,6 +1,5 @@
 """The PAC relation and the published capacity formulas, against values worked from the papers."""
 
-import math
 
 import numpy as np
 import pytest
@@ -9,15 +8,10 @@ from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
 from samples import profile
 
-from advisor.screening.pac import Agnostic, Realisable, finite_class_sample, vapnik_gap
+from advisor.screening.pac import Agnostic, Realisable
 from advisor_plugins import capacity
+from advisor_plugins.capacity.spectra import penalty_for, ridge_df
 from advisor_plugins.families.linear import laplace_covariance
-from advisor_plugins.spectra import penalty_for, ridge_df
-
-
-def test_finite_class():
-    assert finite_class_sample(1000, 0.1, 0.05) == approx(99.03, abs=0.005)
-    assert math.ceil(finite_class_sample(1000, 0.1, 0.05)) == 100
 
 
 @pytest.mark.parametrize(
@@ -46,29 +40,12 @@ def test_epsilon_inverts_the_sample_size(form, V, m, constant):
     assert relation.sample(V, relation.epsilon(V, m, constant), constant) == approx(m, rel=1e-6)
 
 
-def test_vapnik_bound():
-    assert vapnik_gap(11, 200, 0.05) == approx(0.52398, abs=5e-6)
-    assert vapnik_gap(11, 9769, 0.05) <= 0.1 < vapnik_gap(11, 9768, 0.05)
-
-
 @pytest.mark.parametrize(
     ("formula", "params", "sizes", "expected"),
     [
-        (capacity.SUM_OF_PRODUCTS, {"factors": [[2, 3], [4, 5]], "remainder": 1}, {}, 27),
         (capacity.MOVEMENT, {"freedoms": 4, "relations": 3}, {}, 12),
         (capacity.SIAMESE, {"kernels": 64, "dimensions": 2}, {}, 576),
         (capacity.SIAMESE, {"kernels": 64, "dimensions": 3}, {}, 1728),
-        (capacity.LINEAR, {}, {}, 11),
-        (capacity.RIDGE, {"penalty": 1}, {"spectrum": [9, 1]}, 2.4),
-        (capacity.STUMP, {}, {"d": 1}, 2),
-        (capacity.STUMP, {}, {"d": 10}, 6),
-        (capacity.STUMP, {}, {"d": 100}, 9),
-        (capacity.VOTE, {"models": 10, "v": 6}, {}, approx(1032.18, abs=0.005)),
-        (capacity.NEIGHBOURS, {"k": 5}, {}, 40),
-        (capacity.MARGIN, {"radius": 1, "margin": 0.5}, {}, 5),
-        (capacity.POLYNOMIAL, {"degree": 2}, {}, 66),
-        (capacity.RELU_NETWORK, {"hidden": 8}, {}, approx(1280.4, abs=0.05)),
-        (capacity.RELU_NETWORK_EXPLICIT, {"hidden": 8}, {}, approx(1721, abs=0.5)),
     ],
 )
 def test_published_capacity(formula, params, sizes, expected):
@@ -76,7 +53,7 @@ def test_published_capacity(formula, params, sizes, expected):
 
 
 def test_a_formula_prints_what_it_evaluates():
-    assert capacity.RELU_NETWORK.filled({"hidden": 8}, profile()) == "97 * 2 * log2(97)"
+    assert capacity.SIAMESE.filled({"kernels": 8, "dimensions": 2}, profile()) == "8 * 3**2"
 
 
 def test_kernel_ridge_degrees_of_freedom():

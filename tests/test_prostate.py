@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import TASKS, cohort, profile, quick
+from samples import TASKS, cohort, quick
 from scipy import stats
 from scipy.optimize import approx_fprime
 from sklearn.metrics import roc_auc_score
@@ -12,10 +12,8 @@ from sklearn.metrics import roc_auc_score
 import advisor
 from advisor.plugin import Context
 from advisor.spec.loading import load_spec
-from advisor_plugins import ranking
-from advisor_plugins.capacity import network_weights
-from advisor_plugins.curves import outcome
-from advisor_plugins.families import arctan
+from advisor_plugins.common.curves import outcome
+from advisor_plugins.families import arctan, ranking
 from advisor_plugins.families.likelihood import Response
 
 SPECS = Path(__file__).parent.parent / "specs"
@@ -30,8 +28,7 @@ def landscape(activation="arctan"):
 
 
 def test_network_test_values():
-    assert len(landscape().decay) == network_weights({"hidden": 15}, profile(170, 9)) == 11 * 15 + 1
-    assert max(h for h in range(1, 30) if network_weights({"hidden": h}, profile(170, 9)) < 170) == 15
+    assert len(landscape().decay) == 11 * 15 + 1
     assert 0.5 + arctan.ACTIVATIONS["arctan"][0](1.0) / np.pi == pytest.approx(0.75)
 
 

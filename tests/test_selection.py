@@ -12,10 +12,10 @@ from sklearn.linear_model import LinearRegression, Ridge
 import advisor
 from advisor.plugin import Context
 from advisor.spec.loading import load_spec
+from advisor_plugins.capacity.spectra import components_for
 from advisor_plugins.reducers import selectors
 from advisor_plugins.reducers.criteria import EnsembleQuality, standardised, targets_of, variances
 from advisor_plugins.reducers.transformers import PrincipalComponents
-from advisor_plugins.spectra import components_for
 
 SIX = ["within_variance", "between_variance", "variance_ratio", "sequential", "rfecv", "qcfe"]
 RANDOM = np.random.default_rng(0)

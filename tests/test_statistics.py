@@ -11,7 +11,7 @@ from sksurv import metrics as reference
 
 from advisor.verdict.correction import Correction
 from advisor.verdict.resampling import resample
-from advisor_plugins import curves
+from advisor_plugins.common import curves
 from advisor_plugins.tasks import Classification, binary, censored, certificates, riley
 
 FOUR = times("1, 2+, 3, 4")
@@ -53,7 +53,6 @@ def test_certificates():
     assert certificates.clopper_pearson(5, 50, 0.05, models=10) == approx(0.25805, abs=5e-6)
     assert certificates.clopper_pearson(0, 59, 0.05) == approx(0.04951, abs=5e-6)
     assert certificates.clopper_pearson(7, 7, 0.05) == 1
-    assert certificates.hoeffding_sample(0.05, 0.05) == 738
 
 
 def test_riley_binary():

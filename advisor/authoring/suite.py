@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from advisor.authoring import declared
-from advisor.authoring.fitted import Fits, settings_to_try
+from advisor.authoring import static_checks
+from advisor.authoring.fit_checks import Fits, settings_to_try
 from advisor.authoring.trial import Failure, Trial, trials_of
 from advisor.data.study import load_study
 from advisor.data.table import read_table
@@ -16,7 +16,7 @@ from advisor.plugin_choice import PluginChoice
 from advisor.registry import Entry, installed
 from advisor.runs.launching import workers_for
 from advisor.runs.training import Training
-from advisor.screening.lineup import missing
+from advisor.screening.search_space import missing
 from advisor.spec.loading import EXAMPLE
 
 _LEARNS = "Learns an easy signal"
@@ -34,10 +34,10 @@ def _attempt(name: str, check: Callable[[], str]) -> Json:
 
 
 def _on_trial(entry: Entry, trial: Trial) -> Json:
-    checks = [_attempt("Capacity is finite", lambda: declared.finite_capacity(trial))]
+    checks = [_attempt("Capacity is finite", lambda: static_checks.finite_capacity(trial))]
     if not checks[-1]["passed"]:
         return {"checks": checks}
-    checks.append(_attempt("Capacity moves the right way", lambda: declared.capacity_direction(trial)))
+    checks.append(_attempt("Capacity moves the right way", lambda: static_checks.capacity_direction(trial)))
     candidates = settings_to_try(trial, entry.kind == "family")
     with trial.scheduler(candidates) as scheduler:
         fits = Fits(trial, candidates, scheduler)

@@ -18,9 +18,9 @@ from advisor.plugin_choice import PluginChoice
 from advisor.registry import Entry, installed
 from advisor.screening.candidates import Candidate, Reduction, candidates_of
 from advisor.screening.family_screen import FamilyScreen
-from advisor.screening.lineup import Lineup
 from advisor.screening.screen import Screen, screen_dataset
-from advisor.search.extracting import extract_features
+from advisor.screening.search_space import SearchSpace
+from advisor.search.precompute import extract_features
 from advisor.spec.loading import EXAMPLE, load_spec
 from advisor.spec.model import Spec
 
@@ -97,7 +97,7 @@ def trials_of(entry: Entry, task: str, plugins: PluginChoice) -> Iterator[Trial]
         (dataset,) = load_study(load_spec(keys)).datasets
         for family in [entry.component] if kind == "family" else families:
             spec = load_spec(keys | {"models": [family.name]})
-            reductions = Lineup(spec, dataset.profile(spec.group_correlation)).reductions(family)[0]
+            reductions = SearchSpace(spec, dataset.profile(spec.group_correlation)).reductions(family)[0]
             if reductions := [
                 each for each in reductions if kind != "reducer" or name in (own.name for own, _ in each)
             ]:

@@ -9,22 +9,22 @@ from typing import Any
 import typer
 
 import advisor
-from advisor.cli import models, studies, teams
+from advisor.cli import models, plugins, studies, triage
 
 _PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 app = typer.Typer(help=advisor.__doc__, add_completion=False, **_PLAIN)
 for command in (
     *(studies.init, studies.check, studies.screen, studies.run),
     *(models.predict, models.validate, models.explain, models.refit),
-    *(teams.triage, teams.promote, teams.rollback, teams.acknowledge),
+    *(triage.triage, triage.promote, triage.rollback, triage.acknowledge),
 ):
     app.command()(command)
 
 plugins_app = typer.Typer(help="List, write and check plugins.", **_PLAIN)
-plugins_app.command("list")(teams.list_plugins)
-plugins_app.command("new")(teams.new_plugin)
-plugins_app.command("check")(teams.check_plugin)
-plugins_app.command("trust")(teams.trust_plugin)
+plugins_app.command("list")(plugins.list_plugins)
+plugins_app.command("new")(plugins.new_plugin)
+plugins_app.command("check")(plugins.check_plugin)
+plugins_app.command("trust")(plugins.trust_plugin)
 app.add_typer(plugins_app, name="plugins")
 
 

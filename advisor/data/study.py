@@ -10,8 +10,8 @@ from advisor.data.columns import encode_features, holds_numbers
 from advisor.data.dataset import Dataset
 from advisor.data.delayed_entry import without_lower_bounds
 from advisor.data.files import read_blocks, row_digests, values_of
-from advisor.data.giveaways import without_giveaways
 from advisor.data.groups import group_rows, joined, patient_keys
+from advisor.data.leakage import without_target_leakage
 from advisor.data.limits import FEWEST_PATIENTS, FEWEST_ROWS, MOST_TRAINING_ROWS
 from advisor.data.missing_codes import missing_codes, refuse_coded_outcome
 from advisor.data.near_copies import derived_pairs
@@ -73,7 +73,7 @@ def load_study(spec: Spec, data: TableSource = None) -> Study:
     used = np.any([each.known for each in outcomes], axis=0)
     shared = with_rare_values_pooled(roles, raw[used], patients[used])
     raw = raw if shared.features == roles.features else encode_features(shared.features, table)
-    safe = without_giveaways(shared, raw, [(each.task, each.y, each.known) for each in outcomes])
+    safe = without_target_leakage(shared, raw, [(each.task, each.y, each.known) for each in outcomes])
     ignored = {table.named_by("ignore", name).name for name in spec.ignore}
     ignored |= {each.name for each in shared.features} - {each.name for each in safe.features}
     for each in outcomes:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from advisor.display.advice import pipeline_name, with_interval
+from advisor.display.chart_specs import MOST_ROWS
 from advisor.display.listings import family_fate, family_lines
-from advisor.display.sketches import MOST_ROWS
 from advisor.errors import listing
 from advisor.plugin import Json
 

@@ -15,7 +15,7 @@ from advisor.data.folds import Folds, some_patients
 from advisor.data.structure import PART, SESSION
 from advisor.fitting.adaptation import adapted_predictions
 from advisor.fitting.describing import chosen_columns, equation, has_equation, ranking
-from advisor.fitting.extraction import chunks_of, extract
+from advisor.fitting.feature_extraction import chunks_of, extract
 from advisor.fitting.pipeline import components, fit_pipelines, take
 from advisor.fitting.saving import as_array, dump_pipeline, load_pipeline
 from advisor.plugin import Array, Arrays, Context, Json

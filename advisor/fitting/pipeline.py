@@ -8,7 +8,7 @@ import numpy as np
 
 from advisor.data.folds import some_patients
 from advisor.data.structure import PART
-from advisor.fitting.extraction import Extracted, block_name, in_row_order
+from advisor.fitting.feature_extraction import Extracted, block_name, in_row_order
 from advisor.plugin import Array, Arrays, Context, Family, Json, Reducer, Task
 from advisor.registry import installed
 from advisor.screening.candidates import Recipe
@@ -61,7 +61,7 @@ class Pipeline:
     steps: list[Step]
     parts: list[list[Bag]]
     """The bagged fits of each part that is modelled separately; usually one of one."""
-    rivals: Sequence["Pipeline"] = ()
+    other_causes: Sequence["Pipeline"] = ()
     """The same recipe fitted to each further cause."""
 
     @property
@@ -92,7 +92,7 @@ class Pipeline:
         return in_row_order(list(members.values()), outputs)
 
     def causes(self, task: Task) -> list[tuple["Pipeline", Task]]:
-        return [(each, own) for each, (own, _) in zip((self, *self.rivals), task.causes(), strict=True)]
+        return [(each, own) for each, (own, _) in zip((self, *self.other_causes), task.causes(), strict=True)]
 
     def output(self, task: Task, blocks: Arrays) -> Array:
         return task.combine([each._own_output(own, blocks) for each, own in self.causes(task)])
@@ -130,7 +130,7 @@ def fit_pipelines(
 ) -> list[Pipeline]:
     """Fit recipes that differ only along their family's path."""
     fits = [_fit_cause(recipes, own, blocks, outcome, groups, context) for own, outcome in task.causes(y)]
-    return [replace(first, rivals=rivals) for first, *rivals in zip(*fits, strict=True)]
+    return [replace(first, other_causes=other_causes) for first, *other_causes in zip(*fits, strict=True)]
 
 
 def _fit_cause(

@@ -47,8 +47,8 @@ def part(prefix: object, arrays: Arrays) -> Arrays:
 
 def dump_pipeline(pipeline: Pipeline) -> Arrays:
     arrays: Arrays = {}
-    for number, rival in enumerate(pipeline.rivals):
-        arrays |= nested(f"cause {number}", dump_pipeline(rival))
+    for number, other in enumerate(pipeline.other_causes):
+        arrays |= nested(f"cause {number}", dump_pipeline(other))
     for number, bag in enumerate(bag for bags in pipeline.parts for bag in bags):
         arrays |= nested(f"{number}/link", bag.link)
         for position, step in enumerate([*bag.transformers, bag.estimator]):

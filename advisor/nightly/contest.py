@@ -13,7 +13,7 @@ from advisor.fitting.pipeline import take
 from advisor.plugin import Array, Arrays, Json
 from advisor.runs.model import OutcomeModel
 from advisor.runs.run import HeldOut
-from advisor.verdict.figures import bootstrap_scores, falls_short
+from advisor.verdict.estimates import bootstrap_scores, falls_short
 
 FEWEST_TO_COMPARE, _FEWEST_TO_JUDGE, _PROMOTION_P, _REGRESSION_Z = 20, 30, 0.025, 2.6
 

@@ -20,7 +20,7 @@ from advisor.fitting.saving import part
 from advisor.plugin import Array, Arrays, Case, Cells, Explainer, Files, HeldOutRows, Json, Linear, Task
 from advisor.registry import installed
 from advisor.runs.model import Model, OutcomeModel
-from advisor.runs.refitting import dataset_of, refitted
+from advisor.runs.refit import dataset_of, refitted
 
 _FEWEST_UNSEEN, _FOLDS, _ENOUGH_ROWS, _MOST_ROWS = 20, 5, 1000, 2000
 COUNTERFACTUAL = "counterfactual"

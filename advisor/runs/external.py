@@ -15,7 +15,15 @@ from advisor.fitting.pipeline import take
 from advisor.plugin import FEWEST_TO_SHOW, Array, Arrays, Json, Proportion
 from advisor.runs.model import Model, OutcomeModel
 from advisor.verdict.correction import DETAIL_RESAMPLES
-from advisor.verdict.figures import all_scores, beats_chance, falls_short, figure, informative_rows, nest, trials_behind
+from advisor.verdict.estimates import (
+    all_scores,
+    beats_chance,
+    falls_short,
+    figure,
+    informative_rows,
+    nest,
+    trials_behind,
+)
 from advisor.verdict.resampling import resample
 
 _RESAMPLES = 400

@@ -18,7 +18,7 @@ from advisor.data.structure import Structure
 from advisor.data.table import Reading, Table, TableSource, read_table
 from advisor.errors import AdvisorError, DataError, InputError, suggestion
 from advisor.fitting.executor import available_cores
-from advisor.fitting.extraction import chunks_of, extract, in_row_order
+from advisor.fitting.feature_extraction import chunks_of, extract, in_row_order
 from advisor.fitting.jobs import ALL_ROWS, NOTES, Workload, plugin_versions
 from advisor.fitting.pipeline import Pipeline, components, take
 from advisor.fitting.saving import holds_objects, load_pipeline, nested, part

@@ -29,7 +29,7 @@ from advisor.runs.external import validate_model
 from advisor.runs.folder import ARRAYS, MODEL, OUT_OF_FOLD, PATIENTS, REPORT, RESULT, SPEC, checksums, inside, write_run
 from advisor.runs.model import Model
 from advisor.runs.predicting import prediction_columns
-from advisor.runs.refitting import refit_model
+from advisor.runs.refit import refit_model
 from advisor.runs.writing import as_csv
 
 FORMAT = 1

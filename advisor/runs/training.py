@@ -25,7 +25,7 @@ from advisor.runs.model import ADAPTED, freeze_outcome
 from advisor.runs.run import Run
 from advisor.screening.candidates import Candidate
 from advisor.screening.screen import Screen, screen_dataset
-from advisor.search.extracting import extract_features
+from advisor.search.precompute import extract_features
 from advisor.search.search import Progress, search
 from advisor.spec.model import Spec
 from advisor.verdict.comparisons import selection_records

@@ -49,7 +49,7 @@ class Recipe:
 class Candidate:
     recipe: Recipe
     capacity: float
-    load: float
+    capacity_ratio: float
     """Calibrated V/m: the capacity over C m."""
     epsilon: float
     richness: tuple[float, ...]
@@ -60,7 +60,7 @@ class Candidate:
     """Predicted seconds for its reducers. The cost rule leaves it out, or it would decide between a spec's reducers."""
 
     def record(self) -> Json:
-        figures = {"capacity": self.capacity, "load": self.load, "epsilon": self.epsilon, "cost": self.cost}
+        figures = {"capacity": self.capacity, "load": self.capacity_ratio, "epsilon": self.epsilon, "cost": self.cost}
         return self.recipe.record() | {name: float(f"{value:.6g}") for name, value in figures.items()}
 
 

@@ -25,7 +25,9 @@ class Rules:
     def excess(self, candidate: Candidate) -> float:
         """Above 1 if the candidate is too large. Bagging lowers variance, not V, so it is given more room."""
         by_epsilon = (candidate.epsilon / self.epsilon) ** 2 if self.epsilon else 0.0
-        return max(candidate.load / self.band[1], by_epsilon) / (BAGGED_ALLOWANCE if candidate.recipe.bags > 1 else 1)
+        return max(candidate.capacity_ratio / self.band[1], by_epsilon) / (
+            BAGGED_ALLOWANCE if candidate.recipe.bags > 1 else 1
+        )
 
 
 @dataclass(frozen=True)
@@ -89,8 +91,12 @@ def screen_family(
         return [candidate for candidate in candidates if candidate not in removed]
 
     # Neither of the next two rules can drop a family: a small one keeps its largest settings, a slow one its cheapest.
-    floor = min(rules.band[0], max(candidate.load for candidate in left()) / 4)
-    removed |= {c: ("band", f"too small: V/m is {c.load:.2g}, below {floor:.2g}") for c in left() if c.load < floor}
+    floor = min(rules.band[0], max(candidate.capacity_ratio for candidate in left()) / 4)
+    removed |= {
+        c: ("band", f"too small: V/m is {c.capacity_ratio:.2g}, below {floor:.2g}")
+        for c in left()
+        if c.capacity_ratio < floor
+    }
     limit = max(rules.cost_limit, 1.5 * min(candidate.cost for candidate in left()))
     removed |= {
         c: ("cost", f"too slow for this effort: {c.cost:.2g} s a fit predicted") for c in left() if c.cost > limit
@@ -101,8 +107,8 @@ def screen_family(
 
 
 def _too_large(candidate: Candidate, rules: Rules) -> str:
-    if candidate.load > rules.band[1]:
-        return f"too large: V/m is {candidate.load:.3g}, above {rules.band[1]:g}"
+    if candidate.capacity_ratio > rules.band[1]:
+        return f"too large: V/m is {candidate.capacity_ratio:.3g}, above {rules.band[1]:g}"
     return f"too large: ε is {candidate.epsilon:.3g}, above {rules.epsilon:g}"
 
 
@@ -113,9 +119,9 @@ def _dominated(family: Family, candidates: list[Candidate]) -> list[Candidate]:
     for each in candidates:
         comparable[repr((each.recipe.reducers, [each.position.get(name) for name in family.flavours]))].append(each)
     beaten = []
-    for rivals in comparable.values():
-        front = set(undominated([(c.epsilon, c.cost, *(-value for value in c.richness)) for c in rivals]))
-        beaten += [candidate for position, candidate in enumerate(rivals) if position not in front]
+    for alike in comparable.values():
+        front = set(undominated([(c.epsilon, c.cost, *(-value for value in c.richness)) for c in alike]))
+        beaten += [candidate for position, candidate in enumerate(alike) if position not in front]
     return beaten
 
 

@@ -11,13 +11,13 @@ BEST_GUESS = 0.1
 """The calibrated V/m where the search starts."""
 
 
-def best_guess(candidates: list[Candidate], preferred: Json, load: float = BEST_GUESS) -> Candidate:
-    """The candidate nearest the load that usually does best, among those closest to the preferred settings."""
+def best_guess(candidates: list[Candidate], preferred: Json, capacity_ratio: float = BEST_GUESS) -> Candidate:
+    """The candidate nearest this capacity ratio, among those closest to the preferred settings."""
 
     def distance(candidate: Candidate) -> tuple[int, int, float]:
         params = candidate.recipe.params
         unlike = sum(params.get(name, value) != value for name, value in preferred.items())
-        return len(candidate.recipe.reducers), unlike, abs(math.log(candidate.load / load))
+        return len(candidate.recipe.reducers), unlike, abs(math.log(candidate.capacity_ratio / capacity_ratio))
 
     return min(candidates, key=distance)
 
@@ -33,7 +33,7 @@ class Start:
     def options(self, candidates: list[Candidate]) -> list[Candidate]:
         return [each for each in candidates if each.recipe.reducer_names == self.reducers]
 
-    def guess(self, candidates: list[Candidate], load: float = BEST_GUESS) -> Candidate:
+    def guess(self, candidates: list[Candidate], capacity_ratio: float = BEST_GUESS) -> Candidate:
         """Behind the reducer's preferred setting or, where that leaves a choice, the middle one."""
         options = self.options(candidates)
         chains = list({repr(each.recipe.reducers): each.recipe.reducers for each in options}.values())
@@ -41,7 +41,7 @@ class Start:
             value = {"first": chains[0][-1][1][name], "last": chains[-1][-1][1][name]}.get(wanted, wanted)
             chains = [each for each in chains if each[-1][1][name] == value] or chains
         middle = [each for each in options if each.recipe.reducers == chains[len(chains) // 2]]
-        return best_guess(middle, self.preferred, load)
+        return best_guess(middle, self.preferred, capacity_ratio)
 
 
 def starts_of(family: Family, candidates: list[Candidate], task: str) -> list[Start]:

@@ -62,15 +62,6 @@ Relation = Agnostic | Realisable
 RELATIONS: dict[str, type[Agnostic] | type[Realisable]] = {"agnostic": Agnostic, "realisable": Realisable}
 
 
-def finite_class_sample(hypotheses: int, epsilon: float, delta: float) -> float:
-    return math.log(hypotheses / delta) / epsilon
-
-
-def vapnik_gap(capacity: float, m: float, delta: float) -> float:
-    """Vapnik's bound for m > V. It is far too loose to gate on: it would reject a ten-feature logistic model."""
-    return math.sqrt((capacity * (math.log(2 * m / capacity) + 1) + math.log(4 / delta)) / m)
-
-
 def implied_constant(capacities: Array, m: Array | float, gaps: Array, delta: float = 0.05) -> float:
     """The C at which ε² of the agnostic relation is centred on these gaps.
 

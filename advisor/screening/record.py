@@ -91,7 +91,7 @@ def _sizes(screened: FamilyScreen) -> list[Json]:
         {
             "settings": {name: own for name, own in _values(members).items() if len(own) < len(everywhere[name])},
             "capacity": capacity,
-            "load": members[0].load,
+            "load": members[0].capacity_ratio,
             "status": fate,
         }
         for (capacity, fate), members in sorted(alike.items())

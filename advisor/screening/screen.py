@@ -9,8 +9,8 @@ from advisor.plugin import Json, Profile, Task
 from advisor.registry import installed
 from advisor.screening.effort import Effort, effort_for
 from advisor.screening.family_screen import FamilyScreen, Rules, screen_family
-from advisor.screening.lineup import Lineup, missing
 from advisor.screening.pac import RELATIONS
+from advisor.screening.search_space import SearchSpace, missing
 from advisor.spec.model import Spec
 
 
@@ -70,11 +70,11 @@ def _screen(
     rules = Rules(
         profile, RELATIONS[spec.relation](spec.delta), spec.band, spec.epsilon, effort.cost_limit / parts, enabled
     )
-    lineup = Lineup(spec, profile)
-    screens, warnings = [], [*installed().problems, *lineup.warnings]
-    for family in lineup.families:
+    space = SearchSpace(spec, profile)
+    screens, warnings = [], [*installed().problems, *space.warnings]
+    for family in space.families:
         try:
-            reductions, rescuers = lineup.reductions(family)
+            reductions, rescuers = space.reductions(family)
             if reductions and not (lacking := missing(family)):
                 screens.append(screen_family(family, reductions, rescuers, rules))
             elif reductions:

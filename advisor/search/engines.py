@@ -37,7 +37,7 @@ class TpeEngine:
         self._region, self._optuna = region, optuna
         self._space: dict[str, Any] = {
             "family": CategoricalDistribution(list(region.axes)),
-            "load": FloatDistribution(*region.loads),
+            "load": FloatDistribution(*region.capacity_ratios),
         }
         for family, axes in region.axes.items():
             for knob, size in axes.items():
@@ -54,7 +54,7 @@ class TpeEngine:
 
     def tell(self, observed: list[tuple[Point, float]]) -> None:
         for point, loss in observed:
-            params = {"family": point.family, "load": point.load}
+            params = {"family": point.family, "load": point.capacity_ratio}
             params |= {f"{point.family} {knob}": value for knob, value in point.knobs.items()}
             space = {name: self._space[name] for name in params}
             self._study.add_trial(self._optuna.trial.create_trial(params=params, distributions=space, value=loss))
@@ -78,7 +78,7 @@ class TpeEngine:
 
 
 class NsgaEngine:
-    """pymoo's NSGA-II on loss and load. The first guesses are its first population."""
+    """pymoo's NSGA-II on loss and capacity ratio. The first guesses are its first population."""
 
     _POPULATION = 8
 
@@ -96,7 +96,7 @@ class NsgaEngine:
         from pymoo.operators.mutation.pm import PM
 
         genomes = np.array([self._encode(point) for point, _ in observed])
-        population = Population.new(X=genomes, F=np.array([[loss, point.load] for point, loss in observed]))
+        population = Population.new(X=genomes, F=np.array([[loss, point.capacity_ratio] for point, loss in observed]))
         if self._algorithm is None:
             mutation = PM(prob=1.0, prob_var=0.3, eta=2)
             self._algorithm = NSGA2(self._POPULATION, sampling=genomes, crossover=UX(), mutation=mutation)
@@ -111,13 +111,13 @@ class NsgaEngine:
         return [] if offspring is None else [self._decode(genome) for genome in offspring.get("X")]
 
     def _encode(self, point: Point) -> list[float]:
-        low, high = self._region.loads
+        low, high = self._region.capacity_ratios
         knobs = [
             (point.knobs[knob] + 0.5) / size if family == point.family else 0.5 for family, knob, size in self._genes
         ]
         return [
             (self._families.index(point.family) + 0.5) / len(self._families),
-            (point.load - low) / (high - low),
+            (point.capacity_ratio - low) / (high - low),
             *knobs,
         ]
 
@@ -125,7 +125,7 @@ class NsgaEngine:
         def position(gene: float, size: int) -> int:
             return min(int(gene * size), size - 1)
 
-        (low, high), chosen = self._region.loads, self._families[position(genome[0], len(self._families))]
+        (low, high), chosen = self._region.capacity_ratios, self._families[position(genome[0], len(self._families))]
         genes = zip(genome[2:], self._genes, strict=True)
         knobs = {knob: position(gene, size) for gene, (family, knob, size) in genes if family == chosen}
         return Point(chosen, low + genome[1] * (high - low), knobs)

@@ -21,10 +21,10 @@ _COST_REACH = 2.2
 
 @dataclass(frozen=True)
 class Point:
-    """A place in the region. The load axis is shared, so what one family shows about the noise guides the others."""
+    """A place in the region. All families share the capacity axis, so each guides the others."""
 
     family: str
-    load: float
+    capacity_ratio: float
     """ln of calibrated V/m"""
     knobs: dict[str, int]
 
@@ -46,9 +46,9 @@ class Region:
             self.axes[name] = {knob: len(seen) for knob, seen in values.items()}
             for candidate, place in zip(survivors, places, strict=True):
                 knobs = {knob: seen.index(place.get(knob, 0)) for knob, seen in values.items()}
-                self._points[candidate] = Point(name, math.log(candidate.load), knobs)
-        loads = [point.load for point in self._points.values()]
-        self.loads = min(loads, default=0.0), max(loads, default=0.0) + 1e-6
+                self._points[candidate] = Point(name, math.log(candidate.capacity_ratio), knobs)
+        capacity_ratios = [point.capacity_ratio for point in self._points.values()]
+        self.capacity_ratios = min(capacity_ratios, default=0.0), max(capacity_ratios, default=0.0) + 1e-6
 
     def point(self, candidate: Candidate) -> Point:
         return self._points[candidate]
@@ -74,13 +74,13 @@ class Region:
         line = self._line(best_guess(start.options(self._open[start.family.name]), start.preferred))
         return not start.family.baseline and cost_of(line) > 2 * _COST_REACH * min(each.cost for each in line)
 
-    def take_starts(self, starts: list[Start], load: float, random: np.random.Generator) -> list[Trial]:
-        """The screen's best guesses near this load or, with the screen off, as many random settings."""
+    def take_starts(self, starts: list[Start], capacity_ratio: float, random: np.random.Generator) -> list[Trial]:
+        """The screen's best guesses near this capacity ratio or, with the screen off, as many random settings."""
         trials = []
         for start in starts:
             if options := start.options(self._open[start.family.name]):
                 drawn = options[random.integers(len(options))]
-                trials.append(self._take(start.guess(options, load) if self._screened else drawn))
+                trials.append(self._take(start.guess(options, capacity_ratio) if self._screened else drawn))
         return sorted(trials, key=lambda trial: (not self.families[trial[0].recipe.family].baseline, cost_of(trial)))
 
     def take_nearest(self, point: Point) -> Trial | None:
@@ -89,7 +89,7 @@ class Region:
         def distance(candidate: Candidate) -> float:
             other, sizes = self._points[candidate], self.axes[point.family]
             apart = sum(abs(other.knobs[knob] - value) / sizes[knob] for knob, value in point.knobs.items())
-            return apart + abs(other.load - point.load) / 3
+            return apart + abs(other.capacity_ratio - point.capacity_ratio) / 3
 
         return self._take(min(self._open[point.family], key=distance)) if self._open[point.family] else None
 
@@ -100,7 +100,7 @@ class Region:
             return [centre]
         line = centre.recipe.without(path)
         alike = [c for c in self._open[name] if self._points[c].knobs == knobs and c.recipe.without(path) == line]
-        return sorted(alike, key=lambda each: (abs(each.position[path] - centre.position[path]), -each.load))
+        return sorted(alike, key=lambda each: (abs(each.position[path] - centre.position[path]), -each.capacity_ratio))
 
     def _take(self, centre: Candidate) -> Trial:
         name = centre.recipe.family

@@ -54,7 +54,7 @@ def search(
     def batches() -> Iterator[list[Trial]]:
         steep = [start for start in starts if region.is_steep(start)]
         yield region.take_starts([start for start in starts if start not in steep], BEST_GUESS, random)
-        yield region.take_starts(steep, _promising_load(validator), random)
+        yield region.take_starts(steep, _promising_ratio(validator), random)
         engine, told = None, 0
         while len(tried) < planned and region.open_families:
             engine = engine or ENGINES[spec.engine](region, spec.seed)
@@ -75,10 +75,10 @@ def search(
     return Search(list(validator.validated.values()), validator.stopped, len(tried), validator.fits)
 
 
-def _promising_load(validator: Validator) -> float:
+def _promising_ratio(validator: Validator) -> float:
     """Where to start the costly paths: the less noise the cheap ones found, the more capacity is worth buying."""
     leaders = sorted(validator.validated.values(), key=lambda each: each.loss)[:5]
-    typical = float(np.median([each.candidate.load for each in leaders])) if leaders else BEST_GUESS
+    typical = float(np.median([each.candidate.capacity_ratio for each in leaders])) if leaders else BEST_GUESS
     return max(1.5 * typical, BEST_GUESS)
 
 

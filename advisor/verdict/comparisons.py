@@ -9,7 +9,7 @@ import numpy as np
 from advisor.plugin import Array, Json, Metric
 from advisor.search.validation import Validated
 from advisor.verdict.correction import Correction
-from advisor.verdict.figures import figure
+from advisor.verdict.estimates import figure
 from advisor.verdict.verdict import Choice, Verdict
 
 
@@ -49,9 +49,9 @@ def best_of(pool: list[Validated], verdict: Verdict) -> tuple[Validated, Choice]
     return best, Choice({best.candidate: 1.0}, contest.correction.decision(contest.final), estimate)
 
 
-def gain_over(rival: Contest, verdict: Verdict, metric: Metric, rows: Array) -> Json:
+def gain_over(reference: Contest, verdict: Verdict, metric: Metric, rows: Array) -> Json:
     """By how much the recommended model is better on these rows. Each resample scores both on the same patients."""
-    ours, theirs = Contest(verdict.correction, verdict.chosen, verdict.blended).on(rows), rival.on(rows)
+    ours, theirs = Contest(verdict.correction, verdict.chosen, verdict.blended).on(rows), reference.on(rows)
     own, other, sign = ours.estimate(metric), theirs.estimate(metric), 1 if metric.higher_is_better else -1
     differences = ours.correction.scores(metric, ours.chosen) - theirs.correction.scores(metric, theirs.chosen)
     known = own["value"] is not None and other["value"] is not None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from advisor.plugin import Array, Json, Metric, Proportion, Task
-from advisor.verdict.figures import Place, all_scores, figure, informative_rows, trials_behind
+from advisor.verdict.estimates import Place, all_scores, figure, informative_rows, trials_behind
 from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples
 

@@ -10,7 +10,7 @@ from advisor.fitting.saving import from_array
 from advisor.fitting.scheduler import JobSet, Scheduler
 from advisor.plugin import Json
 from advisor.screening.screen import Screen
-from advisor.verdict.figures import Z_95
+from advisor.verdict.estimates import Z_95
 from advisor.verdict.verdict import Verdict
 
 TOP = 5

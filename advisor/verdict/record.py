@@ -63,7 +63,7 @@ def outcome_record(
         if not screened.candidates:
             unknown: Json = {"params": {}, "capacity": None, "status": "skipped", "reason": screened.reason}
             candidates.append({"family": screened.family.name, **unknown})
-    ranked = sorted(scored, key=lambda candidate: candidate.load)
+    ranked = sorted(scored, key=lambda candidate: candidate.capacity_ratio)
     front = [ranked[at] for at in undominated([(scored[c]["loss"], c.load, c.cost) for c in ranked])]
     cut = late or verdict.hurried or any(stop.by_budget for stop in stopped.values())
     return {

@@ -23,7 +23,7 @@ from advisor.search.region import Region
 from advisor.search.validation import Validated, Validator
 from advisor.spec.model import Spec
 from advisor.verdict.comparisons import Contest, best_of, gain_over
-from advisor.verdict.refit import refit
+from advisor.verdict.final_fit import fit_finally
 from advisor.verdict.verdict import Choice, Verdict
 
 
@@ -55,7 +55,7 @@ def best_linear(
     if not (pool := pool or _validated_baseline(spec, scheduler, budget)):
         return None
     best, choice = best_of(pool, verdict)
-    if not refit([best], lambda eligible: [best.candidate], scheduler, budget, fitted).eligible:
+    if not fit_finally([best], lambda eligible: [best.candidate], scheduler, budget, fitted).eligible:
         return None
     members = [best.candidate.record() | {"loss": best.loss, "weight": 1.0}]
     equation = from_array(fitted[best.candidate][NOTES])["equation"]
@@ -100,12 +100,14 @@ def baseline_record(
         both = [np.nan_to_num(task.ranked_by(sign * values)) for sign in (1, -1)]  # type: ignore[arg-type]
         upright, reverse = (task.metrics[name].score(task, y[rows], each[rows], {}) for each in both)
         record["reversed"], final = bool(reverse > upright), both[reverse > upright]
-        rival = Contest(replace(verdict.correction, predictions=final[None]), np.ones((len(verdict.chosen), 1)), final)
+        reference = Contest(
+            replace(verdict.correction, predictions=final[None]), np.ones((len(verdict.chosen), 1)), final
+        )
     else:
         with scheduling(replace(workload, dataset=data, blocks=data.blocks)) as scheduler:
             if not (pool := _validated_baseline(spec, scheduler, budget)):
                 return record | {"reason": "its fit did not finish"}
-        rival = Contest.among([each.predictions for each in pool], verdict)
+        reference = Contest.among([each.predictions for each in pool], verdict)
     judged = int((rows & verdict.correction.resamples.judged).sum()) // workload.folds.repeats
     record |= {"metric": name, "metric_label": task.metrics[name].label, "rows": judged}
-    return record | gain_over(rival, verdict, task.metrics[name], rows)
+    return record | gain_over(reference, verdict, task.metrics[name], rows)

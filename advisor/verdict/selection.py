@@ -29,7 +29,7 @@ class Contenders:
     """A number shared by the candidates on one path."""
     family: Array
     prior: Array
-    load: Array
+    capacity_ratio: Array
 
 
 class Selector:
@@ -103,7 +103,7 @@ class Selector:
         return chosen / _PARTS
 
     def simplest(self, counts: Array, blends: Array) -> tuple[Array, Array]:
-        """The candidate of least load whose loss is not clearly above the blend's, and whether there is one.
+        """The candidate of least capacity ratio whose loss is not clearly above the blend's, and whether there is one.
 
         If there is none, the candidate with the least loss stands in.
         """
@@ -118,4 +118,6 @@ class Selector:
         noise = np.sqrt(np.maximum(squares - excess**2 / counts.sum(axis=1, keepdims=True), 0))
         within = excess <= _NOISE_Z * noise + 1e-6
         found = within.any(axis=1)
-        return np.where(found, np.where(within, self._of.load, np.inf).argmin(axis=1), excess.argmin(axis=1)), found
+        return np.where(
+            found, np.where(within, self._of.capacity_ratio, np.inf).argmin(axis=1), excess.argmin(axis=1)
+        ), found

@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.fitting.jobs import Workload
 from advisor.plugin import FEWEST_TO_SHOW, Json
-from advisor.verdict.figures import bootstrap_scores, figure
+from advisor.verdict.estimates import bootstrap_scores, figure
 from advisor.verdict.verdict import Verdict
 
 _FEWEST_TO_SCORE = 10

@@ -15,8 +15,8 @@ from advisor.screening.screen import Screen
 from advisor.search.search import Search
 from advisor.search.validation import Validated
 from advisor.verdict.correction import Correction
-from advisor.verdict.figures import beats_chance, nest
-from advisor.verdict.refit import refit
+from advisor.verdict.estimates import beats_chance, nest
+from advisor.verdict.final_fit import fit_finally
 from advisor.verdict.resampling import MOST_UNITS, resample, resample_split
 from advisor.verdict.selection import Contenders, Selector
 
@@ -88,7 +88,7 @@ def reach_verdict(
         blend, simple, _ = choose_finally(among)
         return [among[position].candidate for position in np.flatnonzero(blend + simple)]
 
-    final = refit(found.validated, needs, scheduler, budget, fitted)
+    final = fit_finally(found.validated, needs, scheduler, budget, fitted)
     if not final.eligible:
         raise _nothing_finished(found.stopped | final.stopped)
     blend, simple, within_noise = choose_finally(final.eligible)
@@ -146,7 +146,7 @@ def _contenders(validated: tuple[Validated, ...], task: Task, y: Array) -> Conte
         np.unique(paths, return_inverse=True)[1],
         np.unique([family.name for family in families], return_inverse=True)[1],
         np.array([family.prior for family in families]),
-        np.array([each.candidate.load for each in validated]),
+        np.array([each.candidate.capacity_ratio for each in validated]),
     )
 
 

@@ -4,8 +4,8 @@ from functools import partial
 
 from advisor.plugin import Case, Explainer, hookimpl
 
-from ..building import lazily
-from ..families.declaring import ALL_TASKS, CLASSIFICATION, SURVIVAL
+from ..common.building import lazily
+from ..families.spaces import ALL_TASKS, CLASSIFICATION, SURVIVAL
 
 
 def _survlime(name: str, norm: str, description: str, *options: str) -> Explainer:

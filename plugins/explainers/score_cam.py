@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from advisor.plugin import Array, Case, Json
 
-from ..drawing import overlaid
+from ..common.drawing import overlaid
 from ..imaging.midline import resized, unaligned
 from ..networks.base import tensor
 from ..networks.variational import uncertain_layers

@@ -9,7 +9,7 @@ from pymoo.core.termination import NoTermination
 
 from advisor.plugin import Array
 
-from ..evolution import until_stalled
+from ..common.evolution import until_stalled
 from .moves import Moves
 
 _SCOUTS, _PATIENCE, _LINE, _TIDYING = 600, 15, 24, 6

@@ -2,9 +2,9 @@
 
 from advisor.plugin import Family, hookimpl
 
-from . import declared_linear, declared_nonlinear
+from . import catalogue_linear, catalogue_nonlinear
 
 
 @hookimpl
 def advisor_families() -> list[Family]:
-    return [*declared_linear.FAMILIES, *declared_nonlinear.FAMILIES]
+    return [*catalogue_linear.FAMILIES, *catalogue_nonlinear.FAMILIES]

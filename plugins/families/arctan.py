@@ -90,7 +90,7 @@ def with_constant(X: Array) -> Array:
 
 def genetic_restart(landscape: Landscape, weights: Array, random: np.random.Generator) -> tuple[Array, list[float]]:
     """The best of a population bred from perturbations of these weights, and each generation's best loss."""
-    from ..evolution import evolve
+    from ..common.evolution import evolve
 
     spread = np.geomspace(0.03, 1, _POPULATION - 1)[:, None] * max(weights.std(), 0.1)
     first = np.vstack([weights, weights + spread * random.normal(size=(_POPULATION - 1, len(weights)))])

@@ -11,8 +11,8 @@ from .likelihood import Response
 from .linear import Ridge, Solved
 from .model import MeanModel
 from .penalised import ridge_path
+from .robust_transform import fit_robust_transform, robust_transform
 from .sizes import MOST_NEIGHBOUR_ROWS, MOST_RELEVANCE_ROWS, landmark_count
-from .taming import fit_taming, tame
 
 
 def squared_distances(A: Array, B: Array) -> Array:
@@ -35,19 +35,19 @@ class Kernel(Ridge):
     """A Matérn 3/2 kernel. Each `focus` round rescales the columns by how much a first fit depends on them."""
 
     def expand(self, X: Array, state: Arrays) -> Array:
-        return _matern(tame(X, state) * state["stretch"], state["landmarks"])
+        return _matern(robust_transform(X, state) * state["stretch"], state["landmarks"])
 
     def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
-        basis = fit_taming(X)
-        tamed, judged = tame(X, basis), _some_rows(len(X), MOST_RELEVANCE_ROWS, self.context.seed)
+        basis = fit_robust_transform(X)
+        transformed, judged = robust_transform(X, basis), _some_rows(len(X), MOST_RELEVANCE_ROWS, self.context.seed)
         chosen = _some_rows(len(X), landmark_count(self.context.task, *X.shape), self.context.seed)
         residuals = response.slopes(response.null_scores())[0].T[judged]
         stretch = np.ones(X.shape[1])
         for _ in range(self.params["focus"]):
-            stretch = _relevance(tamed[judged], residuals, _unit_spread(stretch, tamed))
-        stretch = _unit_spread(stretch, tamed) / self.params["width"]
-        basis |= {"stretch": stretch, "landmarks": tamed[chosen] * stretch}
-        similarity = _matern(tamed * stretch, basis["landmarks"])
+            stretch = _relevance(transformed[judged], residuals, _unit_spread(stretch, transformed))
+        stretch = _unit_spread(stretch, transformed) / self.params["width"]
+        basis |= {"stretch": stretch, "landmarks": transformed[chosen] * stretch}
+        similarity = _matern(transformed * stretch, basis["landmarks"])
         # Nyström features: exact when every row is a landmark.
         root = cholesky(similarity[chosen] + 1e-9 * np.eye(len(chosen)), lower=True, check_finite=False)
         features = solve_triangular(root, similarity.T, lower=True, check_finite=False).T
@@ -77,12 +77,12 @@ class Neighbours(MeanModel):
     path = "k"
 
     def states(self, X: Array, y: Array, values: Sequence[int]) -> Iterable[Arrays]:
-        basis, chosen = fit_taming(X), _some_rows(len(X), MOST_NEIGHBOUR_ROWS, self.context.seed)
-        return [basis | {"rows": tame(X[chosen], basis), "targets": self.targets(y)[chosen]}] * len(values)
+        basis, chosen = fit_robust_transform(X), _some_rows(len(X), MOST_NEIGHBOUR_ROWS, self.context.seed)
+        return [basis | {"rows": robust_transform(X[chosen], basis), "targets": self.targets(y)[chosen]}] * len(values)
 
     def predict_means(self, X: Array) -> Array:
         targets = self.state["targets"]
-        distances = squared_distances(tame(X, self.state), self.state["rows"])
+        distances = squared_distances(robust_transform(X, self.state), self.state["rows"])
         k = min(self.params["k"], len(targets))
         # All rows tied with the k-th count, so that row order cannot matter; half a row of the mean avoids certainty.
         near = distances <= np.partition(distances, k - 1, axis=1)[:, k - 1 : k] + 1e-9

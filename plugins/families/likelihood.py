@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.plugin import Array, Context
 
-from ..compiling import compiled
+from ..common.compiling import compiled
 
 GAUSSIAN, BINOMIAL, MULTINOMIAL, COX = range(4)
 

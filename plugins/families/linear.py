@@ -6,11 +6,11 @@ import numpy as np
 
 from advisor.plugin import Array, Arrays
 
-from ..spectra import decompose
+from ..capacity.spectra import decompose
 from .likelihood import Response
 from .model import ScoreModel
 from .penalised import ridge_path, sparse_path
-from .taming import fit_taming, tame
+from .robust_transform import fit_robust_transform, robust_transform
 
 Solved = Iterable[tuple[Arrays, Array]]
 
@@ -53,8 +53,8 @@ class Splines(Ridge):
     """A line for each column, plus piecewise-linear bends at its quantiles; `bend` is their prior size."""
 
     def prepare(self, X: Array, response: Response) -> Arrays:
-        state = fit_taming(X)
-        graded, count = tame(X, state)[:, state["graded"]], self.params["knots"]
+        state = fit_robust_transform(X)
+        graded, count = robust_transform(X, state)[:, state["graded"]], self.params["knots"]
         knots = np.quantile(graded, (np.arange(count) + 0.5) / count, axis=0)
         # Each bend loses its linear part, so that a small `bend` leaves a straight line.
         hinges, centred = np.abs(graded[:, None] - knots), graded - graded.mean(axis=0)
@@ -62,25 +62,25 @@ class Splines(Ridge):
         return state | {"knots": knots, "lean": lean}
 
     def expand(self, X: Array, state: Arrays) -> Array:
-        tamed = tame(X, state)
-        graded = tamed[:, None, state["graded"]]
+        transformed = robust_transform(X, state)
+        graded = transformed[:, None, state["graded"]]
         hinges = (np.abs(graded - state["knots"]) - graded * state["lean"]).reshape(len(X), -1)
-        return np.hstack([tamed, hinges * (2 * self.params["bend"] / np.sqrt(len(state["knots"])))])
+        return np.hstack([transformed, hinges * (2 * self.params["bend"] / np.sqrt(len(state["knots"])))])
 
 
 class BayesianLogistic(Ridge):
-    """A normal prior on tamed features, a Laplace posterior, and predictions averaged over it."""
+    """A normal prior on transformed features, a Laplace posterior, and predictions averaged over it."""
 
     path = "prior_sd"
 
     def expand(self, X: Array, state: Arrays) -> Array:
-        return tame(X, state)
+        return robust_transform(X, state)
 
     def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
-        basis = fit_taming(X)
-        tamed = tame(X, basis)
-        fits = ridge_path(tamed, response, [sd**-2 for sd in values], as_df=False)
-        _, axes, components = decompose(tamed)
+        basis = fit_robust_transform(X)
+        transformed = robust_transform(X, basis)
+        fits = ridge_path(transformed, response, [sd**-2 for sd in values], as_df=False)
+        _, axes, components = decompose(transformed)
         for sd, (coef, intercept, scores) in zip(values, fits, strict=True):
             covariance = [laplace_covariance(components, curvature, sd) for curvature in response.slopes(scores)[1]]
             yield (
@@ -89,13 +89,13 @@ class BayesianLogistic(Ridge):
             )
 
     def scores(self, X: Array) -> Array:
-        tamed = tame(X, self.state)
-        seen = tamed @ self.state["axes"]
+        transformed = robust_transform(X, self.state)
+        seen = transformed @ self.state["axes"]
         # Directions that training never spanned keep the prior's variance.
-        unseen = self.params["prior_sd"] ** 2 * (np.square(tamed).sum(axis=1) - np.square(seen).sum(axis=1))
+        unseen = self.params["prior_sd"] ** 2 * (np.square(transformed).sum(axis=1) - np.square(seen).sum(axis=1))
         variance = (seen @ self.state["covariance"] * seen).sum(axis=2).T + unseen[:, None]
         # MacKay's closed form for the posterior mean of a sigmoid.
-        return (tamed @ self.state["coef"] + self.state["intercept"]) / np.sqrt(1 + np.pi / 8 * variance)
+        return (transformed @ self.state["coef"] + self.state["intercept"]) / np.sqrt(1 + np.pi / 8 * variance)
 
 
 def laplace_covariance(X: Array, curvature: Array, prior_sd: float) -> Array:

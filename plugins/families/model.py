@@ -8,7 +8,7 @@ import numpy as np
 
 from advisor.plugin import Array, Arrays, Context, Params
 
-from ..curves import Steps, breslow, proportional_curves
+from ..common.curves import Steps, breslow, proportional_curves
 from .likelihood import COX, GAUSSIAN, Response
 
 

@@ -8,15 +8,15 @@ from advisor.plugin import Array, Arrays
 
 from .likelihood import Response
 from .model import ScoreModel
+from .robust_transform import fit_robust_transform, robust_transform
 from .sizes import NETWORK_BATCH
-from .taming import fit_taming, tame
 
 _RATE, _MOMENTUM, _MEMORY = 0.01, 0.9, 0.99
 
 
 def _inputs(X: Array, state: Arrays) -> Array:
-    """Tamed columns and a constant. Many columns are scaled down, so that a step is the same size for any table."""
-    scaled = tame(X, state) / max(1.0, X.shape[1] / 8) ** 0.5
+    """Robust columns and a constant. Many columns are scaled down, so that a step has one size for any table."""
+    scaled = robust_transform(X, state) / max(1.0, X.shape[1] / 8) ** 0.5
     return np.hstack([scaled, np.ones((len(X), 1))], dtype=np.float32)
 
 
@@ -28,7 +28,7 @@ class Network(ScoreModel):
     path = "steps"
 
     def solve(self, X: Array, response: Response, values: Sequence[int]) -> Iterable[tuple[Arrays, Array]]:
-        random, basis = np.random.default_rng(self.context.seed), fit_taming(X)
+        random, basis = np.random.default_rng(self.context.seed), fit_robust_transform(X)
         inputs, hidden, outputs = _inputs(X, basis), self.params["hidden"], len(response.start)
         shapes = {"first": (inputs.shape[1], hidden), "second": (hidden, outputs), "bias": (outputs,)}
         ends = np.cumsum([np.prod(shape) for shape in shapes.values()])

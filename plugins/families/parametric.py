@@ -10,7 +10,7 @@ import numpy as np
 
 from advisor.plugin import Array, Arrays
 
-from ..spectra import decompose, penalty_for
+from ..capacity.spectra import decompose, penalty_for
 from .model import PathModel
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from advisor.plugin import Array
 
-from ..compiling import compiled
-from ..spectra import decompose, penalty_for
+from ..capacity.spectra import decompose, penalty_for
+from ..common.compiling import compiled
 from .likelihood import GAUSSIAN, Response, derivatives
 
 # Stop when no coefficient moves the log-likelihood by more than this.

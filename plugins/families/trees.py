@@ -6,11 +6,11 @@ import numpy as np
 
 from advisor.plugin import Array, Arrays
 
-from ..curves import Steps, breslow
-from .growing import Grower, Growth, sum_of_trees
+from ..common.curves import Steps, breslow
 from .likelihood import Response
 from .model import MeanModel, ScoreModel
 from .sizes import BOOSTING_SUBSAMPLE, FINAL_FOREST_TREES, FOREST_TREES, MOST_ROWS_A_TREE
+from .tree_builder import TreeBuilder, TreeSettings, sum_of_trees
 
 
 class Forest(MeanModel):
@@ -23,8 +23,8 @@ class Forest(MeanModel):
     path = "node_size"
     random_cuts = False
 
-    def growth(self, rows: int, node_size: int, l2: float) -> tuple[int, Growth]:
-        return FINAL_FOREST_TREES if self.context.final else FOREST_TREES, Growth(
+    def settings(self, rows: int, node_size: int, l2: float) -> tuple[int, TreeSettings]:
+        return FINAL_FOREST_TREES if self.context.final else FOREST_TREES, TreeSettings(
             depth=self.params["depth"],
             node_size=node_size,
             min_leaf=self.params.get("min_leaf", 1),
@@ -43,12 +43,12 @@ class Forest(MeanModel):
             targets = self.targets(y).T
             state = {"mean": targets.mean(axis=1)}
             gradient, curvature, l2 = targets - state["mean"][:, None], np.ones(targets.shape), 0.02
-        trees, growth = self.growth(len(X), min(values), l2)
-        grower = Grower(X, len(gradient), trees, growth, self.context.seed)
+        trees, settings = self.settings(len(X), min(values), l2)
+        builder = TreeBuilder(X, len(gradient), trees, settings, self.context.seed)
         gradient, curvature = np.ascontiguousarray(gradient), np.ascontiguousarray(curvature)
         for _ in range(trees):
-            grower.grow(gradient, curvature)
-        return [state | grower.state()] * len(values)
+            builder.grow(gradient, curvature)
+        return [state | builder.state()] * len(values)
 
     def _departure(self, X: Array) -> Array:
         return sum_of_trees(X, self.state, self.params["node_size"]) / len(self.state["roots"])
@@ -80,9 +80,9 @@ class ExtraTrees(Forest):
 
 
 class Tree(Forest):
-    def growth(self, rows: int, node_size: int, l2: float) -> tuple[int, Growth]:
+    def settings(self, rows: int, node_size: int, l2: float) -> tuple[int, TreeSettings]:
         leaf = self.params["min_leaf"]
-        return 1, Growth(depth=self.params["depth"], node_size=node_size, min_leaf=leaf, l2=1.0, rows=rows)
+        return 1, TreeSettings(depth=self.params["depth"], node_size=node_size, min_leaf=leaf, l2=1.0, rows=rows)
 
 
 class Boosting(ScoreModel):
@@ -91,7 +91,7 @@ class Boosting(ScoreModel):
     path = "rounds"
 
     def solve(self, X: Array, response: Response, values: Sequence[int]) -> Iterable[tuple[Arrays, Array]]:
-        growth = Growth(
+        settings = TreeSettings(
             depth=self.params["depth"],
             min_leaf=max(2, min(len(X) // 60, 10)),
             l2=self.params["l2"] * response.information(),
@@ -100,10 +100,13 @@ class Boosting(ScoreModel):
             rate=self.params["rate"],
             rows=min(max(2, round(BOOSTING_SUBSAMPLE * len(X))), MOST_ROWS_A_TREE),
         )
-        grower, scores = Grower(X, len(response.start), max(values), growth, self.context.seed), response.null_scores()
+        builder, scores = (
+            TreeBuilder(X, len(response.start), max(values), settings, self.context.seed),
+            response.null_scores(),
+        )
         for rounds in values:
-            grower.boost(response.kind, response.target, scores, rounds)
-            yield grower.state() | {"start": response.start}, scores
+            builder.boost(response.kind, response.target, scores, rounds)
+            yield builder.state() | {"start": response.start}, scores
 
     def scores(self, X: Array) -> Array:
         return self.state["start"] + sum_of_trees(X, self.state)

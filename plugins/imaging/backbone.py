@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from advisor.plugin import Array
 
-from ..building import Extractor
+from ..common.building import Extractor
 from ..networks.base import device, tensor
 
 _IMAGENET = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from advisor.plugin import Array, Arrays
 
+from ..common.uncertainty import split_entropy
 from ..networks.variational import Gaussian
-from ..uncertainty import split_entropy
 from .training import ImageClassifier
 
 

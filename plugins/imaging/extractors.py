@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from advisor.plugin import Array
 
-from ..building import Extractor
+from ..common.building import Extractor
 from .asymmetry import scan_features
 from .midline import align, brain_of, relative_to_brain, resized
 from .sizes import HALVES_SIDE, HISTOGRAM_BINS, THUMBNAIL, VOLUME_SLICES

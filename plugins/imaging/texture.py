@@ -7,8 +7,8 @@ import numpy as np
 
 from advisor.plugin import Array, Item
 
-from ..building import Extractor
-from ..compiling import compiled
+from ..common.building import Extractor
+from ..common.compiling import compiled
 from .midline import resized
 from .sizes import TEXTURE_ANGLES, TEXTURE_DISTANCES, TEXTURE_NAMES
 

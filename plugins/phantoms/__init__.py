@@ -10,7 +10,7 @@ from typing import Any
 
 from advisor.plugin import Example, hookimpl
 
-from ..building import lazily
+from ..common.building import lazily
 
 _VERSION = 2
 

@@ -2,7 +2,7 @@
 
 from advisor.plugin import Reader, hookimpl
 
-from ..building import lazily
+from ..common.building import lazily
 
 MOST_PIXELS, MOST_VOXELS = 80_000_000, 300_000_000
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")

@@ -6,9 +6,9 @@ from typing import Any
 
 from advisor.plugin import Formula, Profile, Reducer, Space, hookimpl
 
-from ..building import lazily
-from ..families.declaring import ALL_TASKS
-from ..spectra import components_for
+from ..capacity.spectra import components_for
+from ..common.building import lazily
+from ..families.spaces import ALL_TASKS
 
 
 def _sizes(most: int) -> list[int]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from advisor.plugin import Array
 
-from ..curves import breslow
+from ..common.curves import breslow
 
 
 def targets_of(y: Array, task: str) -> Array:

@@ -49,7 +49,7 @@ class Variance(Selector):
 
 class Qcfe(Selector):
     def choose(self, X: Array, targets: Array, size: int, groups: Array) -> Array:
-        from ..evolution import evolve
+        from ..common.evolution import evolve
 
         quality, columns = EnsembleQuality(X, targets, self.params["alpha"]), X.shape[1]
         first = np.random.default_rng(self.context.seed).random((_POPULATION, columns)).argsort(axis=1)[:, :size]

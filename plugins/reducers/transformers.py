@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.plugin import Array, Arrays, Context, Params
 
-from ..spectra import components_for, decompose
+from ..capacity.spectra import components_for, decompose
 
 
 class Transformer:

@@ -5,8 +5,8 @@ from typing import Any
 
 from advisor.plugin import Family, Formula, Params, Profile, Reducer, Space, hookimpl
 
-from ..building import lazily
-from ..families.declaring import ALL_TASKS, CLASSIFICATION, constant_of, with_features
+from ..common.building import lazily
+from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, with_features
 from .features import CHANNEL_FEATURES, WINDOW
 from .pinch import MEASURES, has_landmarks
 

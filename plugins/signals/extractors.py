@@ -4,7 +4,7 @@ import numpy as np
 
 from advisor.plugin import Array
 
-from ..building import Extractor
+from ..common.building import Extractor
 from .features import channel_features, kinematics
 from .pinch import aperture, pinch_features
 

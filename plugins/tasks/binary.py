@@ -23,7 +23,7 @@ def auc(positive: Array, score: Array, weights: Array | None = None) -> float:
     return float(np.average(mass[below] + mass[up_to], weights=weights[positive]) / (2 * mass[-1]))
 
 
-def surprise(probability: Array) -> Array:
+def log_loss(probability: Array) -> Array:
     return -np.log(np.maximum(probability, SMALLEST_PROBABILITY))
 
 

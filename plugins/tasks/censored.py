@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.plugin import Array
 
-from ..curves import censoring, competing
+from ..common.curves import censoring, competing
 from . import binary
 
 _BLOCK = 256

@@ -13,8 +13,3 @@ def clopper_pearson(errors: int, n: int, delta: float, models: int = 1) -> float
 def hoeffding(mean_loss: float, n: int, delta: float) -> float:
     """With confidence 1 - delta the expectation of a loss in [0, 1] is at most this."""
     return min(1.0, mean_loss + math.sqrt(math.log(1 / delta) / (2 * n)))
-
-
-def hoeffding_sample(margin: float, delta: float) -> int:
-    """Patients needed to pin such a loss to within `margin` on both sides."""
-    return math.ceil(math.log(2 / delta) / (2 * margin**2))

@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.plugin import FEWEST_TO_SHOW, Array, Json
 
-from ..curves import competing, incidence
+from ..common.curves import competing, incidence
 from . import binary, censored
 
 _MOST_BINS, _ROWS_A_BIN = 10, 15

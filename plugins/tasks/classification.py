@@ -25,7 +25,7 @@ from advisor.plugin import (
     suggestion,
 )
 
-from ..uncertainty import entropy
+from ..common.uncertainty import entropy
 from . import binary, charts, riley
 from .certificates import clopper_pearson, hoeffding
 from .labels import NO, YES, usual_positive
@@ -205,7 +205,7 @@ class Classification(Ranked):
         return given / given.sum(axis=1, keepdims=True)
 
     def losses(self, y: Array, predictions: Array) -> Array:
-        return binary.surprise(predictions[..., np.arange(len(y)), y])
+        return binary.log_loss(predictions[..., np.arange(len(y)), y])
 
     def residuals(self, y: Array, predictions: Array) -> Array:
         return predictions[..., self.contrasts] - (y[:, None] == np.array(self.contrasts))

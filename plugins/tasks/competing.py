@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.plugin import Array, Arrays, Json, Task
 
-from ..curves import outcome
+from ..common.curves import outcome
 from . import censored
 from .survival import Survival
 

@@ -22,7 +22,7 @@ from advisor.plugin import (
     shared_values,
 )
 
-from ..curves import Steps, any_event, breslow, competing, cox_coefficient, outcome, proportional_curves
+from ..common.curves import Steps, any_event, breslow, competing, cox_coefficient, outcome, proportional_curves
 from . import binary, censored, charts, riley
 from .certificates import hoeffding
 from .events import event_labels
@@ -225,7 +225,7 @@ class Survival(Ranked):
     def losses(self, y: Array, predictions: Array) -> Array:
         free, weights = censored.status_at(y, self.grid)
         curves = predictions[..., self.on_grid]
-        return (weights * binary.surprise(np.where(free, curves, 1 - curves))).mean(axis=-1)
+        return (weights * binary.log_loss(np.where(free, curves, 1 - curves))).mean(axis=-1)
 
     def residuals(self, y: Array, predictions: Array) -> Array:
         free, weights = censored.status_at(y, self.grid)

@@ -4,7 +4,7 @@ import math
 
 from advisor.plugin import Family, Formula, Task, hookimpl
 
-from ..building import lazily
+from ..common.building import lazily
 from .task import Volumetry
 
 

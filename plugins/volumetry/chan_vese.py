@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from advisor.plugin import Array
 
-from ..compiling import compiled
+from ..common.compiling import compiled
 
 MARGIN, _ROUNDS, _STEPS = 3, 8, 12
 _BETWEEN_SLICES = 0.5  # a lesion changes faster from slice to slice than headers suggest, since they omit gaps

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from advisor.plugin import Array, Item, Json
 
-from ..drawing import picture
+from ..common.drawing import picture
 from . import geometry
 
 _SLICES, _MARGIN, _HEIGHT = 4, 8, 160

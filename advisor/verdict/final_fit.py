@@ -18,7 +18,7 @@ class Refit:
     stopped: dict[Candidate, Stop]
 
 
-def refit(
+def fit_finally(
     validated: list[Validated],
     needs: Callable[[list[Validated]], list[Candidate]],
     scheduler: Scheduler,

@@ -13,8 +13,3 @@ def entropy(probabilities: Array) -> Array:
 def split_entropy(draws: Array) -> Arrays:
     aleatoric = entropy(draws).mean(axis=0)
     return {"aleatoric": aleatoric, "epistemic": np.maximum(entropy(draws.mean(axis=0)) - aleatoric, 0)}
-
-
-def split_variance(draws: Array) -> Arrays:
-    """The same split of p(1 - p), for draws of one class's probability."""
-    return {"aleatoric": (draws * (1 - draws)).mean(axis=0), "epistemic": draws.var(axis=0)}

@@ -1,21 +1,38 @@
-"""One compiled tree grower for single trees, forests and boosting, on features cut into at most 64 bins.
+"""One compiled tree builder for single trees, forests and boosting, on features cut into at most 64 bins.
 
 Trees are plain arrays. `nodes` rows are (feature, left child, size); the right child follows the left, and a leaf has
 feature -1. A node's value is sum(gradient) / (sum(curvature) + l2) for each output.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba import boolean
+from numba.extending import intrinsic
 
 from advisor.plugin import Array, Arrays
 
-from ..compiling import compiled
+from ..common.compiling import compiled
 from .likelihood import derivatives
 
 BINS = 64  # the bins that a node occupies then fit one machine word
 _BLOCK = 256
+
+
+def _counting_zeros(instruction: str) -> Any:
+    """LLVM's count of a word's leading (`ctlz`) or trailing (`cttz`) zero bits, for use in compiled code."""
+
+    def typed(typing: Any, word: Any) -> Any:
+        def generate(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(code, instruction)(arguments[0], context.get_constant(boolean, False))
+
+        return word(word), generate
+
+    return intrinsic(typed)
+
+
+leading_zeros, trailing_zeros = _counting_zeros("ctlz"), _counting_zeros("cttz")
 
 
 @compiled()
@@ -223,7 +240,7 @@ def _sample(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Growth:
+class TreeSettings:
     depth: int
     node_size: int = 2
     min_leaf: int = 1
@@ -236,22 +253,22 @@ class Growth:
     must_gain: bool = False
 
 
-class Grower:
+class TreeBuilder:
     """Adds trees, one at a time, to a growing set of arrays."""
 
-    def __init__(self, X: Array, outputs: int, trees: int, growth: Growth, seed: int) -> None:
+    def __init__(self, X: Array, outputs: int, trees: int, settings: TreeSettings, seed: int) -> None:
         columns = np.ascontiguousarray(X.T)
-        self.columns, self.growth = columns, growth
+        self.columns, self.settings = columns, settings
         self.edges, self.bins = np.full((len(columns), BINS), np.inf), np.empty(columns.shape, np.uint8)
         _bin(columns, np.sort(columns, axis=1), self.edges, self.bins)
         # Rare indicator columns are drawn less often, or one category with 50 levels would crowd out the rest.
         commonest = np.maximum((self.bins == 0).mean(axis=1), (self.bins == 1).mean(axis=1))
-        indicator = np.isinf(self.edges[:, 1]) & (growth.feature_share < 1)
+        indicator = np.isinf(self.edges[:, 1]) & (settings.feature_share < 1)
         self.appeal = np.where(indicator, np.minimum(1, 6 * (1 - commonest)), 1.0)
-        tries = max(1, round(growth.feature_share * self.appeal.sum()))
-        limits = growth.depth, max(growth.node_size, 2 * growth.min_leaf), growth.min_leaf, growth.l2
-        self.rules = np.array([*limits, growth.random_cuts, tries, growth.rate, growth.must_gain], dtype=float)
-        most = 2 * min(2**growth.depth, growth.rows // growth.min_leaf + 1)
+        tries = max(1, round(settings.feature_share * self.appeal.sum()))
+        limits = settings.depth, max(settings.node_size, 2 * settings.min_leaf), settings.min_leaf, settings.l2
+        self.rules = np.array([*limits, settings.random_cuts, tries, settings.rate, settings.must_gain], dtype=float)
+        most = 2 * min(2**settings.depth, settings.rows // settings.min_leaf + 1)
         self.nodes, self.thresholds = np.empty((trees * most, 3), np.int32), np.empty(trees * most)
         self.values, self.roots = np.empty((trees * most, outputs)), np.zeros(trees + 1, np.int64)
         self.slopes, self.rows = np.ones((len(X), 1 + 2 * outputs)), np.arange(len(X), dtype=np.uint32)
@@ -259,8 +276,8 @@ class Grower:
         self.random, self.trees = np.random.SeedSequence(seed).generate_state(1, np.uint64), 0
 
     def grow(self, gradient: Array, curvature: Array) -> None:
-        _sample(gradient, curvature, self.slopes, self.rows, self.growth.rows, self.growth.replace, self.random)
-        data = self.bins, self.edges, self.appeal, self.slopes, self.rows, self.growth.rows, self.rules, self.random
+        _sample(gradient, curvature, self.slopes, self.rows, self.settings.rows, self.settings.replace, self.random)
+        data = self.bins, self.edges, self.appeal, self.slopes, self.rows, self.settings.rows, self.rules, self.random
         root = self.roots[self.trees]
         self.trees += 1
         self.roots[self.trees] = _grow(*data, self.nodes, self.thresholds, self.values, root, *self.scratch)

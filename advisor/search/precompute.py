@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from advisor.fitting.budget import Budget
-from advisor.fitting.extraction import chunks_of, in_row_order
+from advisor.fitting.feature_extraction import chunks_of, in_row_order
 from advisor.fitting.jobs import Extraction, Workload
 from advisor.fitting.pipeline import components
 from advisor.fitting.scheduler import JobSet, Scheduling, Stop

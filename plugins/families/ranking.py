@@ -4,10 +4,10 @@ import numpy as np
 
 from advisor.plugin import Array, Arrays, Context
 
-from .families.likelihood import COX, GAUSSIAN, Response
-from .families.linear import laplace_covariance
-from .families.penalised import Solver
-from .spectra import decompose
+from ..capacity.spectra import decompose
+from .likelihood import COX, GAUSSIAN, Response
+from .linear import laplace_covariance
+from .penalised import Solver
 
 _MOST_RESAMPLES, _FEWEST_RESAMPLES, _WORK = 20, 4, 1e9
 """Large tables get fewer resamples; `_WORK` is in multiplications."""

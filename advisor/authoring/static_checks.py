@@ -44,7 +44,7 @@ def capacity_direction(trial: Trial) -> str:
     usual, longer, wider = ({each.recipe.key: each for each in own} for own in found)
     for key, each in usual.items():
         # A tree with leaves of a fixed size rightly grows as n ln n, so some rise is allowed.
-        if key in longer and longer[key].load > 2.5 * each.load:
+        if key in longer and longer[key].capacity_ratio > 2.5 * each.capacity_ratio:
             raise Failure(
                 f"V/m rises with more rows at {each.recipe.params}. V may grow with n or m, but not much faster "
                 "than they do."

@@ -5,8 +5,8 @@ from typing import Any
 from advisor.plugin import Family, Formula, Params, Profile, Space
 
 from .. import capacity
-from ..spectra import ridge_df
-from .declaring import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family
+from ..capacity.spectra import ridge_df
+from .spaces import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family
 
 TARGET_DF = Formula("df + 1", "df")
 

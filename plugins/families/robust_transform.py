@@ -7,9 +7,11 @@ from advisor.plugin import Array, Arrays
 _BENDS = np.array([1e-3, 0.5, 2.0, 8.0, 32.0])
 _LIMIT = 4.0
 _ROWS_TO_JUDGE = 1000
+_STATE = "taming"
+"""The name that run folders store it under."""
 
 
-def fit_taming(X: Array) -> Arrays:
+def fit_robust_transform(X: Array) -> Arrays:
     """For each column, the mildest asinh bend about its short-tailed end that leaves it roughly symmetric."""
     low, high = X.min(axis=0), X.max(axis=0)
     graded = ((X > low) & (X < high)).any(axis=0)  # noqa: SIM300
@@ -20,11 +22,11 @@ def fit_taming(X: Array) -> Arrays:
     bend = _BENDS[(skews + 0.15 * np.arange(len(_BENDS))[:, None]).argmin(axis=0) * graded] / spread
     bent = np.arcsinh((sample - edge) * bend)
     scale = np.where(graded, np.maximum(bent.std(axis=0), 0.1 * bent.std(axis=0).clip(min=1e-3)), bend)
-    return {"taming": np.array([edge, bend, bent.mean(axis=0), scale]), "graded": graded}
+    return {_STATE: np.array([edge, bend, bent.mean(axis=0), scale]), "graded": graded}
 
 
-def tame(X: Array, state: Arrays) -> Array:
-    edge, bend, centre, scale = state["taming"]
+def robust_transform(X: Array, state: Arrays) -> Array:
+    edge, bend, centre, scale = state[_STATE]
     standard = (np.arcsinh((X - edge) * bend) - centre) / scale
     return standard / np.sqrt(1 + (standard / _LIMIT) ** 2)
 

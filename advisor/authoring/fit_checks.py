@@ -15,7 +15,7 @@ from advisor.screening.guesses import best_guess, starts_of
 from advisor.screening.pac import implied_constant
 from advisor.search.validation import Validated, Validator
 
-_LOADS, _SECONDS_A_FIT = (0.02, 0.05, 0.25, 0.6, 1.2), 1.5
+_RATIOS, _SECONDS_A_FIT = (0.02, 0.05, 0.25, 0.6, 1.2), 1.5
 _LEARNED, _NOISE, _TOLERANCE = 0.3, 0.03, 4.0
 """The least share of the way from chance to perfect; the smallest gap that can be told from 0; a factor on the gap."""
 
@@ -31,7 +31,7 @@ def settings_to_try(trial: Trial, several: bool) -> list[Candidate]:
     guess = start.guess(candidates)
     limit, free = max(_SECONDS_A_FIT, guess.cost), {k: v for k, v in start.preferred.items() if k != trial.family.path}
     quick = [each for each in candidates if each.recipe.reducers == guess.recipe.reducers and each.cost <= limit]
-    found = list(dict.fromkeys([guess, *(best_guess(quick, free, load) for load in _LOADS)]))
+    found = list(dict.fromkeys([guess, *(best_guess(quick, free, capacity_ratio) for capacity_ratio in _RATIOS)]))
     return found if limit == _SECONDS_A_FIT else found[: 2 if several else 1]
 
 

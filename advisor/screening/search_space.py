@@ -25,7 +25,7 @@ def missing(component: Family | Reducer) -> str | None:
     return f"it needs {' and '.join(absent)}, {remedy}"
 
 
-class Lineup:
+class SearchSpace:
     def __init__(self, spec: Spec, profile: Profile) -> None:
         self._spec, self._profile, registry, task = spec, profile, installed(), profile.task
         self._blocks = {*profile.shapes, *(["table"] if profile.d else [])}

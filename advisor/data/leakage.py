@@ -21,7 +21,7 @@ _SURPRISE = 9.0
 """The least log-odds against chance, beyond what trying every column explains."""
 
 
-def without_giveaways(roles: Roles, raw: Array, outcomes: list[tuple[Task, Array, Array]]) -> Roles:
+def without_target_leakage(roles: Roles, raw: Array, outcomes: list[tuple[Task, Array, Array]]) -> Roles:
     """The roles without such columns. `outcomes` holds each task, its outcome, and which rows have one.
 
     It asks instead where the column may be a real predictor: if it follows a measured outcome closely and not

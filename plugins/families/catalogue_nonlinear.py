@@ -5,8 +5,7 @@ from typing import Any
 
 from advisor.plugin import Family, Formula, Params, Profile, Space
 
-from .declared_linear import decomposition_cost
-from .declaring import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family
+from .catalogue_linear import decomposition_cost
 from .sizes import (
     BOOSTING_SUBSAMPLE,
     FOREST_TREES,
@@ -16,6 +15,7 @@ from .sizes import (
     NETWORK_BATCH,
     landmark_count,
 )
+from .spaces import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family
 
 
 def _kernel_space(profile: Profile) -> Space:

@@ -8,9 +8,9 @@ from advisor.plugin import Context, Params
 
 
 def lazily(path: str) -> Callable[..., Any]:
-    """The class or function at `package.module.name` below this package."""
+    """The class or function at `package.module.name` below `advisor_plugins`."""
     module, _, name = path.rpartition(".")
-    return lambda *arguments: getattr(import_module(f"{__package__}.{module}"), name)(*arguments)
+    return lambda *arguments: getattr(import_module(f"advisor_plugins.{module}"), name)(*arguments)
 
 
 class Extractor:

@@ -7,7 +7,7 @@ from typing import Any
 
 from advisor.plugin import Family, Profile
 
-from ..building import lazily
+from ..common.building import lazily
 
 CLASSIFICATION, REGRESSION, SURVIVAL = ALL_TASKS = ("classification", "regression", "survival")
 CONSTANTS_FILE = Path(__file__).with_name("constants.json")

@@ -1,0 +1,1 @@
+"""Code that several groups of built-in plugins share."""
