@@ -2,11 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+QUICK := $(patsubst %,tests/test_%.py,docs docstrings oracles pac rules run_folder schemas screen statistics)
+
+.PHONY: demo check test lint benchmark
 
 demo: $(VENV)/.core
 	$(BIN)/advisor screen specs/survival.yaml
 	$(BIN)/advisor run specs/survival.yaml --out runs/demo --overwrite
+
+check: lint
+	$(BIN)/pytest -n 2 -q $(QUICK)
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2 -q

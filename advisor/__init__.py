@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from advisor.api import check, init, load, plugins, refit, run, screen
+    from advisor.api import check, init, load, plugins, refit, run, schema, screen
     from advisor.authoring.api import check_plugin, new_plugin, trust_plugin
     from advisor.errors import AdvisorError, AdvisorWarning, DataError, InputError, SpecError
     from advisor.estimators import AdvisorClassifier, AdvisorRegressor, AdvisorSurvival
@@ -35,6 +35,7 @@ __all__ = [
     "refit",
     "rollback",
     "run",
+    "schema",
     "screen",
     "triage",
     "trust_plugin",

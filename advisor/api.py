@@ -10,21 +10,26 @@ from advisor.data.study import load_study
 from advisor.data.table import FILE_OPTIONS, TableSource
 from advisor.display.pages import Result
 from advisor.display.template import spec_template
-from advisor.errors import warn
-from advisor.plugin import API_VERSION, Json
+from advisor.driver import run_study
+from advisor.errors import InputError, suggestion, warn
+from advisor.plugin import API_VERSION, Json, Record
 from advisor.registry import installed
+from advisor.results.new_data import Explanation, ValidationResult
+from advisor.results.night import NightResult
+from advisor.results.run import RunResult
+from advisor.results.screen import CheckResult, CheckSection, ScreenResult, ScreenSection
 from advisor.runs.folder import check_destination
-from advisor.runs.launching import setting_of, store_beside, workers_for
-from advisor.runs.run import Run, combined
-from advisor.runs.training import Training, prepare
+from advisor.runs.launching import Resources, setting_of, store_beside, workers_for
+from advisor.runs.planning import plan_outcome
+from advisor.runs.run import Run
 from advisor.runs.writing import Folder, replace_files
-from advisor.screening.record import candidate_records, screen_record
+from advisor.screening.record import candidate_fates, screen_summary
 from advisor.screening.screen import Screen, screen_dataset, screen_plan
 from advisor.search.search import Progress
-from advisor.spec.loading import SpecSource, load_spec
+from advisor.spec.loading import SpecSource, load_spec, spec_schema
 from advisor.spec.model import Spec
 
-__all__ = ["Run", "check", "init", "load", "plugins", "refit", "run", "screen"]
+__all__ = ["Run", "check", "init", "load", "plugins", "refit", "run", "schema", "screen"]
 
 
 def _with_data(spec: SpecSource, data: TableSource, **overrides: Any) -> tuple[Spec, TableSource]:
@@ -34,56 +39,84 @@ def _with_data(spec: SpecSource, data: TableSource, **overrides: Any) -> tuple[S
 
 
 def init(data: Folder, folder: Folder = ".", task: str | None = None, **outcome: Any) -> str:
-    """The text of a commented spec, to be saved in `folder`. Name the outcome as `target=`, or `time=` and `event=`."""
+    """Return the text of a commented spec for the table `data`, with paths relative to `folder`.
+
+    Name the `outcome` as `target=`, or `time=` and `event=`. The `task` is inferred unless it is given.
+
+    >>> "task: regression" in advisor.init("example:diabetes", target="progression")
+    True
+    """
     given = {key: value for key, value in outcome.items() if value}
     reading: Json = {key: given.pop(key) for key in FILE_OPTIONS if key in given}
-    return spec_template(str(data), Path(folder), task, given, reading)
+    return spec_template(str(data), Path(folder), task, given, reading, installed())
 
 
-def check(spec: SpecSource, data: TableSource = None) -> Json:
-    """Each column's role and type. Raises whatever `run` would raise before training."""
+def check(spec: SpecSource, data: TableSource = None) -> Result:
+    """Return each column's role and type, and each outcome's sample. Raises whatever `run` would before training.
+
+    `spec` is a YAML file or a dict. `data` is a path or a DataFrame, and replaces the spec's own.
+
+    >>> advisor.check(spec)["sample"]["rows"]
+    442
+    """
     loaded, frame = _with_data(spec, data)
-    with setting_of(loaded):
+    with setting_of(loaded) as (_, registry):
         if frame is None and loaded.data is None and loaded.expected.rows:
-            plan = screen_plan(loaded)
-            return combined(
-                [{"outcome": None, "sample": plan.counts, "warnings": plan.warnings}], task=loaded.task, columns=[]
-            )
-        study = load_study(loaded, frame)
-        records = []
+            planned = screen_plan(loaded, registry)
+            sections = [CheckSection(outcome=None, sample=planned.counts, warnings=planned.warnings)]
+            return Result(CheckResult.of(sections, task=loaded.task, columns=[]))
+        study, sections = load_study(loaded, registry, frame), []
         for dataset in study.datasets:
-            planned = prepare(loaded, study, dataset)
-            screened, folds = planned.screen, planned.folds
-            notes = [*study.roles.warnings, *dataset.warnings, *(folds.warnings if folds else ()), *screened.warnings]
-            records.append(
-                {
-                    "outcome": dataset.name,
-                    "sample": dataset.counts,
-                    "folds": folds.count if folds else 0,
-                    "warnings": notes,
-                }
-            )
-    return combined(records, task=loaded.task, columns=study.roles.columns)
+            plan = plan_outcome(study, dataset)
+            count, notes = (plan.folds.count, plan.folds.warnings) if plan.folds else (0, [])
+            notes = [*study.roles.warnings, *dataset.warnings, *notes, *plan.screen.warnings]
+            sections.append(CheckSection(outcome=dataset.name, sample=dataset.counts, folds=count, warnings=notes))
+    return Result(CheckResult.of(sections, task=loaded.task, columns=study.roles.columns))
 
 
 def screen(spec: SpecSource, data: TableSource = None) -> Result:
-    """What the sample can afford. Without data it plans from the spec's `expected:` sizes."""
+    """Return what the sample can afford: each family's surviving settings, and the minimum sample size.
 
-    def record(screened: Screen, outcome: str | None, notes: list[str]) -> Json:
-        listed = {"candidates": candidate_records(screened), "warnings": [*notes, *screened.warnings]}
-        return {"outcome": outcome, **screen_record(screened), **listed}
+    `spec` and `data` are as for `check`. Without data it plans from the spec's `expected:` sizes.
+
+    >>> advisor.screen({"task": "regression", "expected": {"rows": 200, "features": 5}})["minimum_sample"]["n"]
+    239
+    """
+
+    def section(screened: Screen, outcome: str | None, *notes: str) -> ScreenSection:
+        kept = {"status": "kept", "reason": None}
+        fates = [own for each in screened.families for own in candidate_fates(screened, each, {}, kept)]
+        summary = dict(screen_summary(screened))
+        return ScreenSection(**summary, outcome=outcome, candidates=fates, warnings=[*notes, *screened.warnings])
 
     loaded, frame = _with_data(spec, data)
-    with setting_of(loaded):
-        planned = loaded.data is None or (loaded.expected.rows and not _exists(loaded.data))
-        if frame is None and planned:
-            return Result("screen", combined([record(screen_plan(loaded), None, [])], planned=True, synthetic=False))
-        study = load_study(loaded, frame)
-        records = [
-            record(screen_dataset(loaded, dataset), dataset.name, [*study.roles.warnings, *dataset.warnings])
-            for dataset in study.datasets
+    with setting_of(loaded) as (_, registry):
+        if frame is None and (loaded.data is None or (loaded.expected.rows and not _exists(loaded.data))):
+            sections = [section(screen_plan(loaded, registry), None)]
+            return Result(ScreenResult.of(sections, planned=True, synthetic=False), "screen")
+        study = load_study(loaded, registry, frame)
+        sections = [
+            section(screen_dataset(loaded, each, study.registry), each.name, *study.roles.warnings, *each.warnings)
+            for each in study.datasets
         ]
-    return Result("screen", combined(records, planned=False, synthetic=study.table.synthetic))
+    return Result(ScreenResult.of(sections, planned=False, synthetic=study.table.synthetic), "screen")
+
+
+def schema(name: str) -> Json:
+    """Return the JSON Schema of the document `name`: spec, check, screen, result, validation, explanation or night.
+
+    >>> advisor.schema("spec")["required"]
+    ['task']
+    """
+    documents: dict[str, type[Record]] = {"check": CheckResult, "screen": ScreenResult, "result": RunResult}
+    documents |= {"validation": ValidationResult, "explanation": Explanation, "night": NightResult}
+    if name == "spec":
+        found = spec_schema(each.component for each in installed().all("task").values())
+    elif name in documents:
+        found = documents[name].model_json_schema(mode="serialization")
+    else:
+        raise InputError(f"There is no schema '{name}'. {suggestion(name, ['spec', *documents])}")
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **found, "title": f"advisor {name}"}
 
 
 def _exists(data: str) -> bool:
@@ -104,42 +137,62 @@ def run(
     progress: Progress = lambda finished, planned: None,
     started: float | None = None,
 ) -> Run:
-    """Screen, search, recommend and fit. With `out`, also write the run folder, and resume if interrupted before.
+    """Screen, search, recommend and fit, and return the `Run`.
 
-    `started` is the `time.monotonic()` from which the budget counts, if that is not now.
+    `spec` and `data` are as for `check`; `budget`, `screen` and `learning_curve` replace the spec's keys.
+    `out` is a run folder to write and to resume from, and `overwrite` lets it replace an earlier run.
+    `jobs` is the number of worker processes, and `scheduler` the address of a Dask cluster to use instead.
+    `progress` is told the trials finished and planned. The budget counts from `started`, a `time.monotonic()`.
+
+    >>> advisor.run(spec, out="runs/first").result["better_than_chance"]
+    True
     """
     started = started or time.monotonic()
     loaded, frame = _with_data(spec, data, budget=budget, screen=screen, learning_curve=learning_curve)
     folder = None if out is None else Path(out)
     if folder:
         check_destination(folder, overwrite)
-    with setting_of(loaded, training=True) as chosen, workers_for(jobs, scheduler) as workers:
-        study = load_study(loaded, frame)
+    with setting_of(loaded, training=True) as (chosen, registry), workers_for(jobs, scheduler) as workers:
+        study = load_study(loaded, registry, frame)
         early = [*study.roles.warnings, *(note for each in study.datasets for note in each.warnings)]
         warn(dict.fromkeys(early))
         with store_beside(folder) as store:
-            finished = Training(loaded, study, chosen, workers, store, progress).run(
-                started + (loaded.budget or math.inf)
-            )
+            resources = Resources(chosen, workers, store, progress)
+            finished = run_study(study, resources, started + (loaded.budget or math.inf))
             if folder:
                 finished.save(folder, overwrite)
-    warn(note for note in finished.result["warnings"] if note not in early)
+    warn(note for note in finished.record.warnings if note not in early)
     return finished
 
 
 def refit(folder: Folder, data: TableSource = None) -> Run:
-    """Fit a stored run's model again with the installed libraries, in place. The result stays as it is."""
+    """Fit the model in `folder` again with the installed libraries, in place, and return the run.
+
+    `data` is the training table, if it has moved. The result stays as it is.
+
+    >>> advisor.refit("runs/diabetes").estimate == run.estimate
+    True
+    """
     again = Run.open(folder, with_arrays=False).refit(data)
     replace_files({Path(folder, name): content for name, content in again.model_files().items()})
     return again
 
 
 def load(folder: Folder) -> Run:
+    """Return the run in `folder`. Raises InputError if it is damaged.
+
+    >>> advisor.load("runs/diabetes").result["metric"]
+    'r2'
+    """
     return Run.open(folder)
 
 
 def plugins() -> Json:
-    """Everything that installed plugins declare, and what could not be loaded."""
+    """Return what the installed plugins declare, under `plugins`, and what failed to load, under `warnings`.
+
+    >>> advisor.plugins()["plugins"][0]["package"]
+    'pac-advisor'
+    """
     registry = installed()
     listed = [
         {

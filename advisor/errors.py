@@ -83,5 +83,6 @@ def suggestion(word: str, valid: Iterable[str]) -> str:
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:
+    """The first `most` items, joined by commas, and a count of the rest."""
     words = [str(item) for item in items]
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")

@@ -17,9 +17,10 @@ _TARGET, _TIME, _EVENT, _GROUP = "(target)", "(time)", "(event)", "(group)"
 
 
 class _Advisor(BaseEstimator):  # type: ignore[misc]
-    """After `fit`, `run_` is the whole run and `estimate_` its corrected score. `spec` takes any further spec keys.
+    """After `fit`, `run_` is the whole run and `estimate_` its corrected score.
 
-    Prediction refuses a column that cannot be the training one, as after a change of unit, unless `allow_shift`.
+    `models`, `metric`, `effort` and `budget` are the spec's keys, and `spec` takes any others. `n_jobs` is the number
+    of workers, and `random_state` the seed. `allow_shift` is as for `Run.predict`.
     """
 
     _task: str
@@ -85,7 +86,11 @@ class _Advisor(BaseEstimator):  # type: ignore[misc]
 
 
 class AdvisorClassifier(ClassifierMixin, _Advisor):  # type: ignore[misc]
-    """`predict` gives the most probable class, as scikit-learn expects, unless `spec` sets a `threshold`."""
+    """The advisor for classes. `predict` gives the most probable one, unless `spec` sets a `threshold`.
+
+    >>> advisor.AdvisorClassifier(["logistic"]).fit(new[["bmi"]], new["progression"] > 140).classes_.tolist()
+    [False, True]
+    """
 
     _task = "classification"
 
@@ -113,6 +118,12 @@ class AdvisorClassifier(ClassifierMixin, _Advisor):  # type: ignore[misc]
 
 
 class AdvisorRegressor(RegressorMixin, _Advisor):  # type: ignore[misc]
+    """The advisor for a continuous outcome.
+
+    >>> advisor.AdvisorRegressor(["linear"]).fit(new[["bmi"]], new["progression"]).estimate_["low"] > 0
+    True
+    """
+
     _task = "regression"
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
@@ -125,7 +136,11 @@ class AdvisorRegressor(RegressorMixin, _Advisor):  # type: ignore[misc]
 
 
 class AdvisorSurvival(_Advisor):
-    """`y` is scikit-survival's structured array of (event, time). Plain numbers are times with no censoring."""
+    """The advisor for time to an event. `y` is scikit-survival's (event, time), or plain times with no censoring.
+
+    >>> advisor.AdvisorSurvival(["cox"]).fit(new[["bmi"]], new["progression"]).predict_survival(new[["bmi"]]).shape
+    (142, 3)
+    """
 
     _task = "survival"
 

@@ -11,8 +11,9 @@ from advisor.data.columns import Feature
 from advisor.data.summaries import summarise
 from advisor.display.pages import Result
 from advisor.errors import InputError
-from advisor.plugin import Array, Case, Cells, Family, Formula, Linear, Task
+from advisor.plugin import Array, Case, Cells, Family, Formula, Linear, StudyFacts, Task
 from advisor.registry import installed
+from advisor.results.new_data import Explanation
 from advisor.runs.explaining import COUNTERFACTUAL, explain_case
 
 
@@ -53,7 +54,13 @@ def explain(
 ) -> Result:
     """Explain a fitted survival model's prediction. `X` and `y` are what it was fitted on, as scikit-survival has them.
 
-    `row` is a row of `X`, counted from 1, or a new patient's values. The default method is SurvLIME.
+    `row` is a row of `X`, counted from 1, or a new patient's values. `method`, by default SurvLIME, gets `seed` and
+    `options`. Returns the explanation.
+
+    >>> from sksurv import datasets, linear_model
+    >>> X, y = datasets.load_whas500()
+    >>> advisor.explain(linear_model.CoxPHSurvivalAnalysis().fit(X[["age"]], y), X[["age"]], y, 1)["method"]
+    'survlime'
     """
     frame, y = pd.DataFrame(X), np.asarray(y)
     if len(y.dtype.names or ()) != 2 or len(y) != len(frame):
@@ -84,7 +91,9 @@ def explain(
         role: Cells(name, y[name].astype(float), np.arange(1, len(y) + 1))
         for role, name in (("event", event), ("time", time))
     }
-    task = installed().find("task", "survival").component.define(cells, {})
+    registry = installed().for_task("survival")
+    kind = registry.find("task", "survival").component
+    task = kind.define(cells, kind.Keys(), StudyFacts(np.arange(len(y))))
     output: Any = "risk" if getattr(model, "_predict_risk_score", True) else "time"
     family = Family(name="", tasks=[task.name], build=lambda *_: model, capacity=Formula("1"), output=output)
     curves = model
@@ -93,10 +102,10 @@ def explain(
             model.predict_survival_function(X[:1])
     except ValueError:  # it was fitted without a baseline, so its risks must do
         curves = SimpleNamespace(predict=model.predict)
-    link, own = task.link(family, curves, X, task.encode(cells)), columns.numbers(row[frame.columns])[0]
+    link, own = task.predictor.link(family, curves, X, task.encode(cells)), columns.numbers(row[frame.columns])[0]
 
     def predict(rows: Array, asked: Task) -> Array:
-        return asked.predict(curves, link, columns.table(rows))
+        return asked.predictor.predict(curves, link, columns.table(rows))
 
     linear = None
     if not coded and len(slopes := np.asarray(getattr(model, "coef_", ()))) == len(names):
@@ -106,5 +115,5 @@ def explain(
     case = Case(
         task, summarise(features, columns.numbers(frame)), own, predict, options=options, seed=seed, linear=linear
     )
-    explained = explain_case(case, COUNTERFACTUAL if counterfactual else method or "survlime")[1]
-    return Result("explanation", {"task": task.name, "outcome": f"{time}/{event}", "warnings": [], **explained})
+    explained = explain_case(case, registry, COUNTERFACTUAL if counterfactual else method or "survlime")[1]
+    return Result(Explanation(task=task.name, outcome=f"{time}/{event}", warnings=[], **explained), "explanation")

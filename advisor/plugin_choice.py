@@ -18,7 +18,7 @@ from platformdirs import user_data_path
 
 from advisor.errors import InputError, SpecError, suggestion
 from advisor.plugin import Json
-from advisor.registry import DISTRIBUTION, LOCAL_MODULE, Registry, from_entry_points
+from advisor.registry import DISTRIBUTION, LOCAL_MODULE, Registry, installed
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class PluginChoice:
         return cls([LocalPlugin.read(path) for path in paths], pin)
 
     def registry(self) -> Registry:
-        everything = from_entry_points()
+        everything = installed()
         chosen = replace(everything, entries=list(everything.entries), problems=[])
         if self.pin is not None:
             versions = {_normalised(entry.package): entry.version for entry in everything.entries}

@@ -1,8 +1,6 @@
 """Finds plugins. One that is broken, or that reuses a name, is reported and stops nothing else."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -40,8 +38,8 @@ class Entry:
     def tasks(self) -> list[str]:
         return list(getattr(self.component, "tasks", ()))
 
-    def serves(self, task: str | None) -> bool:
-        return task is None or not self.tasks or task in self.tasks
+    def serves(self, outcome_kind: str) -> bool:
+        return not self.tasks or outcome_kind in self.tasks
 
     @property
     def origin(self) -> Json:
@@ -52,6 +50,8 @@ class Entry:
 class Registry:
     entries: list[Entry] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    task: Entry | None = None
+    """The task that it has been narrowed to."""
 
     def add(self, load: Callable[[], Any], label: str, package: str, version: str) -> None:
         """Register all of one plugin's components or, if it fails, none."""
@@ -80,14 +80,19 @@ class Registry:
             else:
                 self.entries.append(entry)
 
-    def all(self, kind: str, task: str | None = None) -> dict[str, Entry]:
-        return {entry.component.name: entry for entry in self.entries if entry.kind == kind and entry.serves(task)}
+    def for_task(self, name: str) -> "Registry":
+        """The components that serve this task's kind of outcome."""
+        task = self.find("task", name, "task")
+        return Registry([each for each in self.entries if each.serves(task.component.kind)], self.problems, task)
 
-    def find(self, kind: str, name: str, task: str | None = None, key: str = "") -> Entry:
+    def all(self, kind: str) -> dict[str, Entry]:
+        return {entry.component.name: entry for entry in self.entries if entry.kind == kind}
+
+    def find(self, kind: str, name: str, key: str = "") -> Entry:
         """The named component; `key` is the spec key to blame if there is none."""
-        available = self.all(kind, task)
+        available = self.all(kind)
         if name not in available:
-            scope = f" for {task}" if task else ""
+            scope = f" for {self.task.component.name}" if self.task and kind != "example" else ""
             problem = f"there is no {kind} '{name}'{scope}. {suggestion(name, available)}"
             raise SpecError(key, " ".join([problem, *self.problems]))
         return available[name]
@@ -111,25 +116,8 @@ def _declarations(plugin: Any) -> list[tuple[str, Any]]:
     return declared
 
 
-_in_use: ContextVar[Registry | None] = ContextVar("registry", default=None)
-
-
-def installed() -> Registry:
-    """The plugins in use: those installed, unless a spec adds or pins some."""
-    return _in_use.get() or from_entry_points()
-
-
-@contextmanager
-def using(registry: Registry) -> Iterator[None]:
-    token = _in_use.set(registry)
-    try:
-        yield
-    finally:
-        _in_use.reset(token)
-
-
 @cache
-def from_entry_points() -> Registry:
+def installed() -> Registry:
     """Every installed plugin, built-ins first so that they keep their names."""
     registry = Registry()
     points = [(point.dist.name, point.dist.version, point) for point in entry_points(group="advisor") if point.dist]

@@ -152,7 +152,7 @@ def _peaks(name: str, family: str) -> dict:
         folder = Path(scratch)
         table = pd.DataFrame(getattr(pictures, name)(folder, seed=7))
         table.to_csv(folder / "manifest.csv", index=False)
-        for at in np.flatnonzero(table[spec.target[0]])[:60]:
+        for at in np.flatnonzero(table[spec.target])[:60]:
             lesion = np.array(Image.open(folder / table["lesion"][at])) > 0
             if family == "siamese":
                 own = table[table["patient"] == table["patient"][at]]
@@ -174,7 +174,8 @@ def score_cam(work: Path) -> str:
 _RENDER = """
 import json, sys, time, advisor.api
 from advisor.display.pages import page
-result, started = json.load(open(sys.argv[1])), time.perf_counter()
+from advisor.results.run import RunResult
+result, started = RunResult(**json.load(open(sys.argv[1]))), time.perf_counter()
 print(len(page("report", result=result).encode()), time.perf_counter() - started)
 """
 

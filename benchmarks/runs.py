@@ -64,18 +64,19 @@ def _through_api(draw: Draw, keys: dict) -> dict:
 def _plain_width(draw: Draw, out_of_fold: pd.DataFrame) -> float:
     """The width of a percentile bootstrap of the out-of-fold predictions, with no correction."""
     from advisor.data.study import load_study
+    from advisor.registry import installed
     from advisor.spec.loading import load_spec
     from advisor_plugins.tasks.censored import concordance
 
-    dataset, first = load_study(load_spec(draw.spec)).datasets[0], out_of_fold[out_of_fold["repeat"] == 1]
-    metric = next(iter(dataset.task.metrics.values()))
+    dataset, first = load_study(load_spec(draw.spec), installed()).datasets[0], out_of_fold[out_of_fold["repeat"] == 1]
+    metric = next(iter(dataset.task.scorer.metrics.values()))
     names = [f"p_{label}" for label in getattr(dataset.task, "labels", ())]
     columns = first[names or ["risk" if draw.task == "survival" else "prediction"]]
 
     def score(rows):
         y, predictions = dataset.y[rows], columns.to_numpy()[rows]
         if draw.task == "survival":
-            return concordance(y, predictions[:, 0])
+            return concordance(y.values, predictions[:, 0])
         return metric.score(dataset.task, y, predictions, {})
 
     samples = np.random.default_rng(0).integers(len(first), size=(400, len(first)))

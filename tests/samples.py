@@ -9,7 +9,9 @@ from advisor_plugins.common.curves import outcome
 
 
 def table_families(task):
-    return [name for name, entry in installed().all("family", task).items() if "table" in entry.component.inputs]
+    return [
+        name for name, entry in installed().for_task(task).all("family").items() if "table" in entry.component.inputs
+    ]
 
 
 TASKS = ("classification", "regression", "survival")

@@ -14,7 +14,7 @@ from samples import cohort, quick
 
 import advisor
 from advisor.plugin import Formula
-from advisor.registry import from_entry_points
+from advisor.registry import installed
 from advisor_plugins.families.linear import Ridge
 
 TUTORIAL = (Path(__file__).parent.parent / "docs/plugins.md").read_text()
@@ -76,7 +76,7 @@ def test_a_plugin_file_that_does_not_load_is_an_error(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     "name",
-    dict.fromkeys(entry.component.name for entry in from_entry_points().entries if entry.package == "pac-advisor"),
+    dict.fromkeys(entry.component.name for entry in installed().entries if entry.package == "pac-advisor"),
 )
 def test_every_built_in_conforms(name):
     if name == "backbone":
@@ -151,7 +151,7 @@ BROKEN = {
 @pytest.mark.parametrize("name", BROKEN)
 def test_a_broken_plugin_is_told_what_to_change(register, name):
     original, changes, check, remedy = BROKEN[name]
-    good = from_entry_points().find("family", original).component
+    good = installed().find("family", original).component
     register(families=[replace(good, **{"name": name, "tasks": good.tasks[:1], **changes})])
     (component,) = advisor.check_plugin(name)["components"]
     failed = {each["check"]: each["message"] for each in component["checks"] if not each["passed"]}
@@ -161,7 +161,7 @@ def test_a_broken_plugin_is_told_what_to_change(register, name):
 
 
 def test_the_fitted_constant_makes_a_miscalibrated_plugin_pass(register):
-    forest = replace(from_entry_points().find("family", "forest").component, tasks=["regression"])
+    forest = replace(installed().find("family", "forest").component, tasks=["regression"])
     register(families=[replace(forest, name="before", constant=500)])
     register(
         families=[replace(forest, name="after", constant=advisor.check_plugin("before")["components"][0]["constant"])]

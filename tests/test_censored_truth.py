@@ -10,7 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import advisor
 from advisor.data.study import load_study
-from advisor.runs.training import prepare
+from advisor.registry import installed
+from advisor.runs.planning import plan_outcome
 from advisor.spec.loading import load_spec
 from advisor_plugins.common.curves import outcome
 from advisor_plugins.tasks import censored
@@ -49,11 +50,11 @@ def test_every_statistic_is_its_uncensored_truth(other_rate):
 def test_validation_by_time_learns_nothing_from_after_the_cut(unit, days):
     data = cohort("survival", 200).assign(admitted=pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d"))
     spec = load_spec(quick("survival", validation={"time": "admitted", "unit": unit}, folds=2))
-    study = load_study(spec, data)
-    (dataset,), y = study.datasets, study.datasets[0].y
-    folds = prepare(spec, study, dataset).folds
+    study = load_study(spec, installed(), data)
+    (dataset,), y = study.datasets, study.datasets[0].y.values
+    folds = plan_outcome(study, dataset).folds
     for split, cut in enumerate((100, 150)):
-        seen = folds.outcome_for(split, dataset.task, y)[folds.training(split)]
+        seen = folds.outcome_for(split, dataset.task, dataset.y)[folds.training(split)].values
         assert (np.arange(cut) + seen["time"] * days <= cut + 1e-9).all()
         assert seen["event"].tolist() == (y["event"] & (data.index + y["time"] * days <= cut))[:cut].tolist()
 

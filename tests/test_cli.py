@@ -8,6 +8,7 @@ import sys
 
 import pandas as pd
 import pytest
+import yaml
 from samples import cohort, quick
 
 import advisor
@@ -40,7 +41,7 @@ def test_from_a_table_to_predictions(cli, tmp_path):
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_init_infers_the_task(task, tmp_path):
     cohort(task, 40).to_csv(tmp_path / "data.csv", index=False)
-    assert advisor.init(tmp_path / "data.csv", target="y").startswith(f"task: {task}")
+    assert yaml.safe_load(advisor.init(tmp_path / "data.csv", target="y"))["task"] == task
 
 
 def test_bad_input_is_a_message_and_status_2(cli):

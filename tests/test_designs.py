@@ -8,7 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 import advisor
 from advisor.data.study import load_study
-from advisor.runs.training import prepare
+from advisor.registry import installed
+from advisor.runs.planning import plan_outcome
 from advisor.spec.loading import load_spec
 
 
@@ -22,8 +23,8 @@ def hospital(task="classification", rows=200):
 
 def folds_of(data, **validation):
     spec = load_spec(quick(group="who", validation=validation))
-    study = load_study(spec, data)
-    return prepare(spec, study, study.datasets[0]).folds
+    study = load_study(spec, installed(), data)
+    return plan_outcome(study, study.datasets[0]).folds
 
 
 @pytest.mark.parametrize("validation", [{"time": "seen"}, {"site": "centre"}, {"split": [60, 20, 20]}])

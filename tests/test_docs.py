@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import advisor
-from advisor.spec.model import Spec
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -32,7 +31,9 @@ def test_every_link_leads_somewhere():
 
 
 def test_every_spec_key_and_family_is_documented():
-    assert [key for key in Spec.model_fields if f"`{key}`" not in (DOCS / "spec.md").read_text()] == []
+    assert [
+        key for key in advisor.schema("spec")["properties"] if f"`{key}`" not in (DOCS / "spec.md").read_text()
+    ] == []
     manual = (DOCS / "method.md").read_text() + (DOCS / "files.md").read_text() + (DOCS / "explain.md").read_text()
     families = [each["name"] for each in advisor.plugins()["plugins"] if each["kind"] in ("family", "explainer")]
     assert [name for name in families if f"`{name}`" not in manual] == []

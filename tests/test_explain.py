@@ -205,7 +205,7 @@ def test_the_map_peaks_at_the_lesion(name, family, method):
     manifest = installed().find("example", f"{name}_phantom").component.load()
     spec = load_spec(SPECS / f"{name}.yaml", models=[family], reducers=[], effort="quick", folds=2, trials=1)
     run, table, hits = advisor.run(spec), pd.read_csv(manifest), []
-    for at in np.flatnonzero(table[spec.target[0]])[:10]:
+    for at in np.flatnonzero(table[spec.target])[:10]:
         explained = run.explain(manifest, at + 1, method)
         lesion = np.argwhere(np.array(Image.open(manifest.parent / table["lesion"][at])))
         mirror = np.column_stack([lesion[:, 0], 63 - lesion[:, 1]])

@@ -7,6 +7,7 @@ from samples import cohort, noise, quick
 
 import advisor
 from advisor.data.study import load_study
+from advisor.registry import installed
 from advisor.spec.loading import load_spec
 
 CLEAN = cohort("classification", 40).assign(site=["Köln", "Zürich"] * 20)
@@ -16,7 +17,7 @@ TEXT = CLEAN.to_csv(index=False)
 
 def read(tmp_path, content, **keys):
     (tmp_path / "data.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-    return load_study(load_spec(quick(data=tmp_path / "data.csv", **keys))).datasets[0]
+    return load_study(load_spec(quick(data=tmp_path / "data.csv", **keys)), installed()).datasets[0]
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from samples import cohort, quick
 import advisor
 from advisor.data.study import load_study
 from advisor.data.table import Reading, read_table
+from advisor.registry import installed
 from advisor.spec.loading import load_spec
 
 DATA = cohort("classification", 40).assign(
@@ -26,7 +27,7 @@ SPEC = quick(id="record")
 
 
 def digest(source, **keys):
-    return load_study(load_spec(SPEC | keys), source).datasets[0].fingerprint
+    return load_study(load_spec(SPEC | keys), installed(), source).datasets[0].fingerprint
 
 
 def coded():
@@ -65,7 +66,7 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_clean_result(tmp_path, name):
     WRITERS[name](tmp_path / name)
-    found, clean = (load_study(load_spec(SPEC), source).datasets[0] for source in (tmp_path / name, DATA))
+    found, clean = (load_study(load_spec(SPEC), installed(), source).datasets[0] for source in (tmp_path / name, DATA))
     assert (found.features, found.task.definition) == (clean.features, clean.task.definition)
     np.testing.assert_allclose(found.blocks["table"], clean.blocks["table"], rtol=1e-13)
     assert sorted(found.features[-1].levels) == ["007", "012", "NA", "None"]

@@ -12,7 +12,8 @@ from samples import cohort, noise, quick, spec_for, times, with_status
 import advisor
 from advisor.data.folds import make_folds
 from advisor.data.study import load_study
-from advisor.plugin import Family, Formula
+from advisor.plugin import Family, Formula, Outcome
+from advisor.registry import installed
 from advisor.spec.loading import load_spec
 from advisor.verdict.resampling import resample
 from advisor_plugins.tasks import Survival, censored
@@ -64,7 +65,7 @@ def test_the_bootstrap_keeps_patients_whole():
 @pytest.mark.parametrize("seed", range(10))
 def test_grouped_folds_hold_every_class(seed):
     frame = repeated_patients(seed, patients=12, rows=4, positives=3)
-    folds = make_folds(load_study(load_spec(quick(group="who")), frame).datasets[0], 3, 1, seed)
+    folds = make_folds(load_study(load_spec(quick(group="who")), installed(), frame).datasets[0], 3, 1, seed)
     assert folds.count == 3
     assert all(frame["y"][folds.held_out(fold)].nunique() == 2 for fold in range(3))
 
@@ -162,10 +163,12 @@ def test_a_family_declares_which_way_its_output_points(output, values):
         def predict(self, X):
             return X
 
-    y, task = times("2, 5, 9"), Survival({"grid": [2, 5], "horizons": [5]})
+    y, task = Outcome(times("2, 5, 9")), Survival({"grid": [2, 5], "horizons": [5]})
     declared = Family(name="echo", tasks=["survival"], build=Echo, capacity=Formula("1"), output=output)
-    curves = task.predict(Echo(), task.link(declared, Echo(), np.array(values), y), np.array(values))
-    assert task.metrics["harrell_c"].score(task, y, curves, {}) == 1
+    curves = task.predictor.predict(
+        Echo(), task.predictor.link(declared, Echo(), np.array(values), y), np.array(values)
+    )
+    assert task.scorer.score("harrell_c", y, curves, {}) == 1
 
 
 def test_cox_fits_a_fold_in_which_a_feature_is_constant():

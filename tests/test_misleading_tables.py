@@ -13,6 +13,7 @@ from sklearn.datasets import load_iris
 
 import advisor
 from advisor.data.study import load_study
+from advisor.registry import installed
 from advisor.spec.loading import load_spec
 
 
@@ -21,7 +22,7 @@ def features(spec, data):
 
 
 def matrix(spec, data=None):
-    return load_study(load_spec(spec), data).blocks["table"]
+    return load_study(load_spec(spec), installed(), data).blocks["table"]
 
 
 @pytest.mark.parametrize("name", ["CNSR", "censored", "is_censored", "Alive", "os.cens", "eventFree"])

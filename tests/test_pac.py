@@ -1,6 +1,5 @@
 """The PAC relation and the published capacity formulas, against values worked from the papers."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given

@@ -13,6 +13,7 @@ from samples import cohort, noise, quick, with_status
 import advisor
 from advisor.fitting import saving
 from advisor.plugin import Explainer, Family, Formula, Profile, Reader, Reducer
+from advisor.registry import installed
 
 DOCUMENTED = re.search(r"```python\n(.*?)```", (Path(__file__).parent.parent / "docs/plugins.md").read_text(), re.S)[1]
 
@@ -72,7 +73,7 @@ def test_a_saved_model_cannot_smuggle_in_a_function():
     from sklearn.preprocessing import FunctionTransformer
 
     with pytest.raises(advisor.AdvisorError, match="not a class"):
-        saving._load(FunctionTransformer, saving._dump(FunctionTransformer(print)))
+        saving._load(FunctionTransformer, saving._dump(FunctionTransformer(print)), installed())
 
 
 class Means:

@@ -15,6 +15,7 @@ from pytest import approx  # noqa: PT013
 import advisor
 from advisor.data.files import read_blocks
 from advisor.data.table import read_table
+from advisor.registry import installed
 from advisor_plugins.readers.images import read_image, read_mask
 
 PIXELS = np.add.outer(np.arange(12) * 15, np.arange(16) * 5).astype(np.uint8)
@@ -24,7 +25,7 @@ PIXELS = np.add.outer(np.arange(12) * 15, np.arange(16) * 5).astype(np.uint8)
 def read(tmp_path):
     def blocks(block, *names, layout=None, window=None):
         table = read_table(pd.DataFrame({"path": [str(tmp_path / name) for name in names]}))
-        found, layouts = read_blocks({"path": block}, table, layout and {block: layout}, window)
+        found, layouts = read_blocks({"path": block}, table, installed(), layout and {block: layout}, window)
         return found[block], layouts[block]
 
     return blocks

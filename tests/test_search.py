@@ -9,6 +9,7 @@ from doubles import Log, family
 from samples import cohort, noise, quick, spec_for, with_status
 
 import advisor
+from advisor.registry import installed
 from advisor.screening.screen import screen_plan
 from advisor.search.engines import ENGINES
 from advisor.search.region import Region
@@ -16,7 +17,9 @@ from advisor.spec.loading import load_spec
 
 
 def proposals(engine, seed, favourite):
-    region = Region(screen_plan(load_spec({"task": "regression", "expected": {"rows": 200, "features": 8}})))
+    region = Region(
+        screen_plan(load_spec({"task": "regression", "expected": {"rows": 200, "features": 8}}), installed())
+    )
     points = [region.point(trial[0]) for trial in region.take_starts(region.starts(), 0.1, np.random.default_rng(0))]
     searcher = ENGINES[engine](region, seed)
     searcher.tell([(point, 1 + n / 100 - (point.family == favourite)) for n, point in enumerate(points)])

@@ -9,6 +9,7 @@ from samples import times
 from sklearn.metrics import roc_auc_score
 from sksurv import metrics as reference
 
+from advisor.plugin import Outcome
 from advisor.verdict.correction import Correction
 from advisor.verdict.resampling import resample
 from advisor_plugins.common import curves
@@ -31,18 +32,15 @@ def test_bias_correction_removes_the_optimism_of_picking_the_best():
     y, naive, corrected = np.arange(100) % 2, [], []
     for seed in range(20):
         p = np.random.default_rng(seed).uniform(size=(100, 100))
-        resamples = resample(np.arange(100), task.essentials(y).values(), 200, seed)
+        resamples = resample(np.arange(100), task.sampler.required_rows(Outcome(y)).values(), 200, seed)
         wins = ((p[:, y == 1, None] > p[:, None, y == 0]) * 1.0).reshape(100, -1)
         counts = resamples.counts[:, resamples.unit_of]
         pairs = (counts[:, y == 1, None] * counts[:, None, y == 0]).reshape(200, -1)
         chosen = np.eye(100)[(pairs @ wins.T).argmax(axis=1)]
-        correction = Correction(task, y, np.stack([1 - p, p], axis=2), resamples, 100)
+        correction = Correction(task, Outcome(y), np.stack([1 - p, p], axis=2), resamples, 100)
         naive.append(wins.mean(axis=1).max())
-        corrected.append(
-            correction.estimate(task.metrics["roc_auc"], chosen, correction.predictions[wins.mean(axis=1).argmax()])[
-                "value"
-            ]
-        )
+        best = correction.predictions[wins.mean(axis=1).argmax()]
+        corrected.append(correction.estimate(task.scorer.metrics["roc_auc"], chosen, best).value)
     assert np.mean(naive) > 0.62
     assert np.mean(corrected) == approx(0.5, abs=0.03)
 

@@ -17,6 +17,7 @@ from samples import TASKS, cohort, noise, quick
 import advisor
 from advisor.data.columns import Feature
 from advisor.nightly.drift import drifted
+from advisor.results.night import SpecVerdict
 
 WEAK = {"settings": {"logistic": {"df": 0.5}}}
 
@@ -208,7 +209,7 @@ def test_the_budget_is_shared_and_whoever_was_left_out_goes_first(ward, monkeypa
 
     def spend(self, name, spec, fingerprint, share):
         shares[name], clock[0] = share, clock[0] + (1 if name == "a" else share + 1)
-        return {"name": name, "status": "new", "reason": "", "attention": False}
+        return SpecVerdict(name=name, status="new", reason="", attention=False)
 
     for name in "abcd":
         ward.put(cohort("classification", 40), name)

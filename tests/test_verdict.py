@@ -43,7 +43,7 @@ def test_nothing_validated_beats_the_front(trained):
 
 
 @pytest.mark.parametrize(
-    ("task", "metric"), [(t, m) for t in TASKS for m in installed().find("task", t).component.metrics]
+    ("task", "metric"), [(t, m) for t in TASKS for m in installed().find("task", t).component.Scorer.metrics]
 )
 def test_every_metric_can_be_chosen(task, metric):
     run = advisor.run(quick(task, metric=metric), cohort(task, 200))

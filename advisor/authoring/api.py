@@ -12,12 +12,16 @@ from advisor.authoring.suite import check_entry
 from advisor.errors import InputError, suggestion
 from advisor.plugin import API_VERSION, Json
 from advisor.plugin_choice import LocalPlugin, PluginChoice
-from advisor.registry import installed, using
+from advisor.registry import installed
 from advisor.runs.writing import new_folder, write_files
 
 
 def new_plugin(name: str, folder: str | os.PathLike[str] = ".") -> Json:
-    """Write an installable package, `folder/name`, that holds a working family of this name and its test."""
+    """Write an installable package, `folder/name`, with a working family of this name; return its folder and files.
+
+    >>> advisor.new_plugin("waves")["files"][0]
+    'advisor_family_waves.py'
+    """
     if not re.fullmatch(r"[A-Za-z]([\w-]{0,60}[A-Za-z0-9])?", name, re.ASCII):
         raise InputError(
             f"'{name}' cannot name a plugin. Use letters, digits, _ and -, from a letter to a letter or digit."
@@ -48,9 +52,12 @@ def new_plugin(name: str, folder: str | os.PathLike[str] = ".") -> Json:
 
 
 def check_plugin(name: str | os.PathLike[str], strict: bool = False) -> Json:
-    """The conformance suite, on a component, on everything in a package, or on everything in a `.py` file.
+    """Run the conformance suite on `name`, a component, a package or a `.py` file, and return each check's outcome.
 
     If `strict`, a failure raises AssertionError with what to change, which suits a test.
+
+    >>> advisor.check_plugin("linear")["passed"]
+    True
     """
     name = str(name)
     plugins = PluginChoice.of([str(Path(name).absolute())] * name.endswith(".py"), None)
@@ -61,8 +68,8 @@ def check_plugin(name: str | os.PathLike[str], strict: bool = False) -> Json:
     if not entries:
         known = [each.component.name for each in registry.entries]
         raise InputError(" ".join([f"No plugin '{name}' is installed. {suggestion(name, known)}", *registry.problems]))
-    with using(registry), threadpool_limits(1):
-        components = [record for entry in entries for record in check_entry(entry, plugins)]
+    with threadpool_limits(1):
+        components = [record for entry in entries for record in check_entry(entry, plugins, registry)]
     failures = [
         f"{each['name']} ({each['task']}), {own['check']}: {own['message']}"
         for each in components
@@ -75,7 +82,11 @@ def check_plugin(name: str | os.PathLike[str], strict: bool = False) -> Json:
 
 
 def trust_plugin(path: str | os.PathLike[str]) -> Json:
-    """Let runs that were made with this very file load it. That runs its code."""
+    """Let runs that were made with the very file at `path` load it, which runs its code. Return its name and digest.
+
+    >>> advisor.trust_plugin(advisor.new_plugin("own")["folder"] + "/advisor_family_own.py")["name"]
+    'advisor_family_own.py'
+    """
     file = LocalPlugin.read(str(path))
     file.trust()
     return file.record()

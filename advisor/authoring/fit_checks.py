@@ -25,7 +25,7 @@ _ESTIMATOR = "See 'The estimator' in docs/plugin-api.md for what `build` must re
 def settings_to_try(trial: Trial, several: bool) -> list[Candidate]:
     """The first guess and, if `several`, settings across the band. A slow family gets fewer."""
     candidates = trial.candidates()
-    starts = starts_of(trial.family, candidates, trial.spec.task)
+    starts = starts_of(trial.family, candidates)
     starts = [each for each in starts if each.reducer_preferred == starts[0].reducer_preferred]
     start = starts[0] if several else min(starts, key=lambda each: each.guess(candidates).cost)
     guess = start.guess(candidates)
@@ -60,10 +60,13 @@ class Fits:
     def skill(self) -> tuple[float, float, str]:
         """The best and the worst share of the way from chance to perfect, and the best score in words."""
         task, y = self.trial.dataset.task, self.trial.dataset.y
-        metric = next(iter(task.metrics.values()))
+        metric = next(iter(task.scorer.metrics.values()))
         assert metric.chance is not None
         scores = np.array(
-            [metric.score(task, y, each.predictions, task.decide(y, each.predictions)) for each in self.validated]
+            [
+                metric.score(task, y, each.predictions, task.scorer.decide(y, each.predictions))
+                for each in self.validated
+            ]
         )
         shares = (scores - metric.chance) / (metric.bounds[metric.higher_is_better] - metric.chance)
         return (
@@ -80,7 +83,7 @@ class Fits:
         if self.skill[0] < 0 and self.skill[1] < -_LEARNED:
             raise Failure(
                 f"It does far worse than chance ({self.skill[2]}), so its output is probably reversed. "
-                f"{task.reversed_hint}"
+                f"{task.predictor.reversed_hint}"
             )
         return "It is not worse than chance."
 
@@ -121,7 +124,7 @@ class Fits:
         predicted, seen = (
             np.clip(each, _NOISE, 1) for each in ([v.candidate.epsilon**2 for v in ordered], [v.gap for v in ordered])
         )
-        declared = self.trial.family.constant_for(self.trial.spec.task)
+        declared = self.trial.family.constant_for(self.trial.dataset.task.kind)
         fitted = (
             f"C fitted to these gaps is {self.constant:g}, and {declared:g} is declared."
             if self.constant

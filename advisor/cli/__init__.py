@@ -14,7 +14,7 @@ from advisor.cli import models, plugins, studies, triage
 _PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 app = typer.Typer(help=advisor.__doc__, add_completion=False, **_PLAIN)
 for command in (
-    *(studies.init, studies.check, studies.screen, studies.run),
+    *(studies.init, studies.check, studies.screen, studies.run, studies.schema),
     *(models.predict, models.validate, models.explain, models.refit),
     *(triage.triage, triage.promote, triage.rollback, triage.acknowledge),
 ):

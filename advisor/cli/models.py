@@ -76,7 +76,7 @@ def validate(
     with reporting(as_json) as show:
         check_page(out, folder)
         result = advisor.load(folder).validate(data, model, decimal, allow_shift, sheet=sheet, encoding=encoding)
-        show(result, validation_advice(result) + write_page(out, result))
+        show(result, validation_advice(result.record) + write_page(out, result))
 
 
 def _pairs(given: list[str] | None, flag: str) -> dict[str, str]:
@@ -138,7 +138,7 @@ def explain(
             raise InputError(f"--option cannot set '{taken.pop()}', which has a flag or a place of its own.")
         result = advisor.load(folder).explain(data, **options, **further)
         hint = "\n\nAdd --out PAGE.html to see the picture." * ("pictures" in result)
-        show(result, explanation_text(result) + (write_page(out, result) or hint))
+        show(result, explanation_text(result.record) + (write_page(out, result) or hint))
 
 
 def refit(

@@ -1,5 +1,6 @@
 """The commands that take a spec."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,6 +44,7 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a commented spec for a table."""
+    from advisor.display.template import SCHEMA_FILE
     from advisor.runs.writing import write_text
 
     with reporting(as_json) as show:
@@ -54,6 +56,8 @@ def init(
             data, out.parent, task, **outcome, events=meanings, decimal=decimal, sheet=sheet, encoding=encoding
         )
         write_text(out, text)
+        if not (beside := out.with_name(SCHEMA_FILE)).exists():
+            write_text(beside, json.dumps(advisor.schema("spec"), indent=1))
         show({"spec": str(out), "text": text}, f"Wrote {out}. Next: advisor check {out}")
 
 
@@ -63,7 +67,7 @@ def check(spec: SpecFile, data: OtherData = None, as_json: AsJson = False) -> No
 
     with reporting(as_json) as show:
         result = advisor.check(spec, data)
-        show(result, check_text(result))
+        show(result, check_text(result.record))
 
 
 def screen(spec: SpecFile, data: OtherData = None, out: Page = None, as_json: AsJson = False) -> None:
@@ -73,7 +77,7 @@ def screen(spec: SpecFile, data: OtherData = None, out: Page = None, as_json: As
     with reporting(as_json) as show:
         check_page(out)
         result = advisor.screen(spec, data)
-        show(result, screen_text(result) + write_page(out, result))
+        show(result, screen_text(result.record) + write_page(out, result))
 
 
 def run(
@@ -106,7 +110,18 @@ def run(
             )
         show(
             done.result,
-            f"{run_advice(done.result)}\n\nThe report is {folder / 'report.html'}.\n"
+            f"{run_advice(done.record)}\n\nThe report is {folder / 'report.html'}.\n"
             f"Next: advisor predict {folder} NEW.csv --out "
             "predictions.csv",
         )
+
+
+def schema(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="spec, check, screen, result, validation, explanation or night.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Print the JSON Schema of a spec, or of one of the documents that the commands give."""
+    with reporting(as_json) as show:
+        show(found := advisor.schema(name), json.dumps(found, indent=1))

@@ -33,7 +33,7 @@ def triage(
 
     with reporting(as_json) as show:
         result = advisor.triage(specs, out, jobs=jobs, scheduler=scheduler, budget=budget, keep=keep, report=report)
-        show(result, digest.text(result))
+        show(result, digest.text(result.record))
     raise typer.Exit(Exit.ATTENTION if result["attention"] else 0)
 
 

@@ -2,32 +2,32 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature
 from advisor.data.encoding import Encoder, two_valued
 from advisor.data.files import values_of
-from advisor.data.structure import PART, STACK
 from advisor.errors import DataError
-from advisor.plugin import Array, Arrays, Cells, Json, Profile, Task
+from advisor.plugin import Array, Cells, Json, Outcome, Profile, Task
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Dataset:
     name: str
     task: Task
-    outcome: dict[str, list[str]]
+    columns: dict[str, list[str]]
     features: list[Feature]
-    blocks: Arrays
+    blocks: Blocks
     """The raw table, not yet imputed or scaled, and whatever was read from files."""
-    y: Array
-    groups: Array
+    y: Outcome
     rows: Array
     """Each row's number in the user's table."""
-    warnings: list[str]
+    warnings: Sequence[str] = ()
     layouts: Json
     """For each block read from files, what its reader stores about them."""
     has_outcome: bool = True
@@ -39,14 +39,14 @@ class Dataset:
     def describe(self) -> Json:
         return {
             "name": self.name,
-            "columns": self.outcome,
+            "columns": self.columns,
             "definition": self.task.definition,
             "data_hash": self.fingerprint,
         }
 
     @property
     def parts(self) -> int:
-        return int(self.blocks[PART].max()) + 1 if PART in self.blocks else 1
+        return 1 if self.blocks.part is None else int(self.blocks.part.max()) + 1
 
     @property
     def channels(self) -> dict[str, list[str]]:
@@ -55,19 +55,20 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(json.dumps([self.task.definition, [vars(f) for f in self.features]]).encode())
-        for block in (*self.blocks.values(), self.y, self.groups):
+        observed = (each for each in vars(self.y).values() if each is not None)
+        for block in (*self.blocks.arrays.values(), *self.blocks.positions.values(), *observed):
             for array in values_of(block) if block.dtype == object else [block]:
                 digest.update(array.tobytes())
         return digest.hexdigest()
 
     @property
     def counts(self) -> Json:
-        return {**self.task.counts(self.y), "rows": len(self.y), "patients": int(self.groups.max()) + 1}
+        return {**self.task.sampler.counts(self.y), "rows": len(self.y), "patients": int(self.y.patient.max()) + 1}
 
     @cached_property
     def encoder(self) -> Encoder:
         """Of all rows: for the final fit, and for the screen, which looks at no outcome."""
-        return Encoder.fit(self.blocks["table"], self.features, self.groups)
+        return Encoder.fit(self.blocks["table"], self.features, self.y.patient)
 
     def profile(self, group_correlation: float) -> Profile:
         encoded = self.encoder.transform(self.blocks["table"])
@@ -78,12 +79,22 @@ class Dataset:
             raise DataError("Every feature has the same value in all rows, so there is nothing to predict from.")
         extents = {name: [array.shape for array in values_of(self.blocks[name])] for name in self.layouts}
         shapes = {name: tuple(np.max(each, axis=0).tolist()) for name, each in extents.items() if each}
-        counts, task = self.counts, self.task
-        m = task.effective_size(counts) / self.parts / design_effect(counts, group_correlation, self.parts)
-        sizes = len(self.y) // self.parts, counts["patients"], m, encoded.shape[1], spectrum, task.outputs(counts)
-        return Profile(task.name, *sizes, int(two_valued(encoded).sum()), shapes, self.channels, STACK in self.blocks)
+        counts, sampler = self.counts, self.task.sampler
+        return Profile(
+            task=self.task.kind,
+            n=len(self.y) // self.parts,
+            patients=counts["patients"],
+            m=sampler.effective_size(counts) / self.parts / design_effect(counts, group_correlation, self.parts),
+            d=encoded.shape[1],
+            spectrum=spectrum,
+            outputs=sampler.outputs(counts),
+            indicators=int(two_valued(encoded).sum()),
+            shapes=shapes,
+            channels=self.channels,
+            ordered=self.blocks.stack is not None,
+        )
 
 
 def design_effect(counts: Json, group_correlation: float, parts: int = 1) -> float:
-    """Kish's factor: how many rows are worth one independent row."""
+    """Kish's (1965) factor 1 + (k − 1)·r for k rows a patient: how many rows are worth one independent row."""
     return 1 + max(0, counts["rows"] / parts / counts.get("patients", counts["rows"]) - 1) * group_correlation

@@ -6,7 +6,7 @@ import pandas as pd
 from advisor.data.columns import holds_numbers
 from advisor.data.dataset import Dataset
 from advisor.data.elapsed import elapsed_at, in_days
-from advisor.data.folds import Folds, essential_rows, strata_by_patient
+from advisor.data.folds import Folds, required_rows, strata_by_patient
 from advisor.errors import DataError
 from advisor.plugin import Array, Cells
 from advisor.spec.model import Validation
@@ -20,7 +20,7 @@ def designed_folds(dataset: Dataset, validation: Validation, wanted: int | None,
     elif validation.time:
         folds = _by_time(dataset, dataset.design, wanted or TIME_FOLDS, validation.unit)
     else:
-        folds = _by_site(dataset.design, dataset.groups)
+        folds = _by_site(dataset.design, dataset.y.patient)
     task, scored, tested = dataset.task, folds.assignment[0] >= 0, folds.tested
     parts = {
         f"the training rows of fold {split + 1}": (folds.training(split), folds.outcome_for(split, task, dataset.y), 1)
@@ -30,10 +30,10 @@ def designed_folds(dataset: Dataset, validation: Validation, wanted: int | None,
         parts["the held-out rows"] = scored, dataset.y, 2
     else:
         parts |= {"the validation rows": (scored & ~tested, dataset.y, 1), "the test rows": (tested, dataset.y, 2)}
-    for kind in ["a row", *essential_rows(dataset)]:
+    for kind in ["a row", *required_rows(dataset)]:
         for name, (part, y, fewest) in parts.items():
-            rows = ({"a row": part} | essential_rows(dataset, y)).get(kind, False)
-            if (found := len(np.unique(dataset.groups[rows & part]))) < fewest:
+            rows = ({"a row": part} | required_rows(dataset, y)).get(kind, False)
+            if (found := len(np.unique(dataset.y.patient[rows & part]))) < fewest:
                 raise DataError(
                     f"Validation by {folds.design} is not possible: {name} have {found} patients with {kind}."
                 )
@@ -45,14 +45,14 @@ def _split(dataset: Dataset, shares: Array, seed: int) -> Folds:
     strata, random = strata_by_patient(dataset).argmax(axis=1), np.random.default_rng(seed)
     shuffled = pd.Series(random.random(len(strata))).groupby(strata)
     place = ((shuffled.rank() - random.random(strata.max() + 1)[strata]) / shuffled.transform("size")).to_numpy()
-    part = np.searchsorted(shares.cumsum()[:2] / shares.sum(), place)[dataset.groups]
+    part = np.searchsorted(shares.cumsum()[:2] / shares.sum(), place)[dataset.y.patient]
     return Folds(np.where(part, 0, -1)[None], 1, [], "split", part == 2)
 
 
 def _by_time(dataset: Dataset, cells: Cells, count: int, unit: str | None) -> Folds:
     """The later half of the patients in blocks, each predicted from all before it. A patient's first row dates them."""
     cells.refuse(cells.blank(), "does not say when; validation by time needs that for every row")
-    groups, times = dataset.groups, cells.numbers() if holds_numbers(cells) else in_days(cells.dates())
+    groups, times = dataset.y.patient, cells.numbers() if holds_numbers(cells) else in_days(cells.dates())
     first = pd.Series(times).groupby(groups).min().to_numpy()
     starts = np.unique(np.quantile(first, np.linspace(_FIRST_SHARE, 1, count + 1)[:-1], method="higher"))
     starts = starts[starts > first.min()] if starts[-1] > first.min() else np.unique(first)[1:2]

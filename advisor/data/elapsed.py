@@ -36,7 +36,7 @@ def elapsed_at(
         if unit:
             raise SpecError("validation.unit", f"{dataset.task.name} has no follow-up time")
         return None, []
-    name, warnings = dataset.outcome["time"][-1], []
+    name, warnings = dataset.columns["time"][-1], []
     step, origin = _calendar(design, times)
     if dataset.began:
         unit = "days"

@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from advisor.data.blocks import Blocks
 from advisor.data.table import Table, read_table
 from advisor.errors import DataError, private
 from advisor.plugin import Array, Arrays, Cells, Item, Json, Reader
-from advisor.registry import installed
+from advisor.registry import Registry
 
 
 def read_blocks(
     inputs: Mapping[str, str],
     table: Table,
+    registry: Registry,
     layouts: Json | None = None,
     window: tuple[float, float] | None = None,
     optional: str | None = None,
@@ -34,7 +36,7 @@ def read_blocks(
         (cells,) = table.require([name])
         if name != optional:
             cells.refuse(cells.texts() == "", "names no file")
-        readers = [entry.component for entry in installed().all("reader").values() if entry.component.block == block]
+        readers = [entry.component for entry in registry.all("reader").values() if entry.component.block == block]
         if not readers:
             raise DataError(f"Column '{name}' needs a plugin that reads {block} files, and none is installed.")
         items = _each_file(cells, partial(_read, readers, table.folder))
@@ -87,7 +89,7 @@ def values_of(block: Array) -> list[Array]:
     return [row.values if isinstance(row, Item) else row for row in block if row is not None]
 
 
-def row_digests(blocks: Arrays, names: Iterable[str]) -> list[bytes]:
+def row_digests(blocks: Blocks, names: Iterable[str]) -> list[bytes]:
     """Of each row's files, in those of these blocks that every row has."""
     complete = [files for name in names if len(files := values_of(blocks[name])) == len(blocks[name])]
     return [hashlib.sha1(b"".join(each.tobytes() for each in files)).digest() for files in zip(*complete, strict=True)]

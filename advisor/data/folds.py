@@ -6,9 +6,8 @@ import numpy as np
 
 from advisor.data.dataset import Dataset
 from advisor.data.limits import FEWEST_PATIENTS
-from advisor.data.structure import PART
 from advisor.errors import DataError, withheld
-from advisor.plugin import Array, Task
+from advisor.plugin import Array, Outcome, Task
 
 _ATTEMPTS = 20
 
@@ -27,9 +26,9 @@ class Folds:
     elapsed: Array | None = None
     """By time, for each fold and row: how long the row had been followed when that fold's patients began to arrive."""
 
-    def outcome_for(self, split: int, task: Task, y: Array) -> Array:
+    def outcome_for(self, split: int, task: Task, y: Outcome) -> Outcome:
         """The outcome that a split may train on."""
-        return y if self.elapsed is None else task.known_after(y, self.elapsed[split])
+        return y if self.elapsed is None else task.censored_at(y, self.elapsed[split])
 
     @property
     def repeats(self) -> int:
@@ -52,29 +51,30 @@ class Folds:
         """The rows that get a held-out prediction."""
         return np.flatnonzero(self.assignment[0] >= 0)
 
-    def repeated(self, values: Array) -> Array:
-        """The scored rows' values, laid out like held-out predictions: one repeat after another."""
-        return np.tile(values[self.scored], self.repeats)
+    @property
+    def repeated(self) -> Array:
+        """The scored rows, laid out like held-out predictions: one repeat after another."""
+        return np.tile(self.scored, self.repeats)
 
 
-def essential_rows(dataset: Dataset, y: Array | None = None) -> dict[str, Array]:
+def required_rows(dataset: Dataset, y: Outcome | None = None) -> dict[str, Array]:
     """Named sets of rows that every training set must draw on."""
-    essentials = dataset.task.essentials(dataset.y if y is None else y)
+    required = dataset.task.sampler.required_rows(dataset.y if y is None else y)
     if dataset.parts == 1:
-        return essentials
-    kinds = essentials or {"a row": dataset.groups >= 0}
-    parts = {number: dataset.blocks[PART] == number for number in range(dataset.parts)}
+        return required
+    kinds = required or {"a row": dataset.y.patient >= 0}
+    parts = {number: dataset.blocks.part == number for number in range(dataset.parts)}
     return {f"{k} in part {n + 1} of `separate:`": rows & own for k, rows in kinds.items() for n, own in parts.items()}
 
 
 def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
     """`wanted` folds, or as many as can each hold every class (or an event), whatever the row order."""
-    groups = dataset.groups
+    groups = dataset.y.patient
     patients = groups.max() + 1
     if patients < FEWEST_PATIENTS:
         raise DataError(f"There are only {patients} distinct patients; at least {FEWEST_PATIENTS} are needed.")
-    essentials = essential_rows(dataset)
-    holders = {name: len(np.unique(groups[rows])) for name, rows in essentials.items()} | {"a row": patients}
+    required = required_rows(dataset)
+    holders = {name: len(np.unique(groups[rows])) for name, rows in required.items()} | {"a row": patients}
     scarcest = min(holders, key=lambda name: holders[name])
     scarcity = f"{holders[scarcest]} patient{' has' if holders[scarcest] == 1 else 's have'} {scarcest}"
     if holders[scarcest] < 2:
@@ -85,7 +85,7 @@ def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
         found = []
         for _ in range(_ATTEMPTS * repeats):
             fold_of = _deal(composition, count, random)[groups]
-            if all(len(np.unique(fold_of[rows])) == count for rows in (*essentials.values(), groups >= 0)):
+            if all(len(np.unique(fold_of[rows])) == count for rows in (*required.values(), groups >= 0)):
                 found.append(fold_of)
             if len(found) == repeats:
                 lowered = [withheld(f"Using {count} folds instead of {wanted}: only {scarcity}.")] * (count < wanted)
@@ -94,9 +94,9 @@ def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
 
 
 def strata_by_patient(dataset: Dataset) -> Array:
-    strata = np.unique(dataset.task.strata(dataset.y), return_inverse=True)[1]
-    composition = np.zeros((dataset.groups.max() + 1, strata.max() + 1))
-    np.add.at(composition, (dataset.groups, strata), 1)
+    strata = np.unique(dataset.task.sampler.strata(dataset.y), return_inverse=True)[1]
+    composition = np.zeros((dataset.y.patient.max() + 1, strata.max() + 1))
+    np.add.at(composition, (dataset.y.patient, strata), 1)
     return composition
 
 
@@ -119,9 +119,9 @@ def _deal(composition: Array, count: int, random: np.random.Generator) -> Array:
     return fold_of
 
 
-def some_patients(task: Task, y: Array, groups: Array, share: float, seed: int) -> Array:
-    """Which rows belong to a random share of the patients, with at least one of each essential kind."""
-    random = np.random.default_rng(seed)
+def some_patients(task: Task, y: Outcome, share: float, seed: int) -> Array:
+    """Which rows belong to a random share of the patients, with at least one of each required kind."""
+    random, groups = np.random.default_rng(seed), y.patient
     patients = random.permutation(np.unique(groups))
-    needed = [random.choice(groups[rows]) for rows in task.essentials(y).values()]
+    needed = [random.choice(groups[rows]) for rows in task.sampler.required_rows(y).values()]
     return np.isin(groups, [*patients[: max(2, round(share * len(patients)))], *needed])

@@ -1,4 +1,4 @@
-"""Finds columns that give the outcome away, such as a cause of death or a treatment that follows the diagnosis.
+"""Target leakage: columns that give the outcome away, such as a cause of death or a later treatment.
 
 Strength runs from 0 to 1: Somers' D, a squared rank correlation, or balanced accuracy above chance. This is the one
 look at features and outcome together outside the folds, and it can only take a feature away.
@@ -12,7 +12,7 @@ import pandas as pd
 
 from advisor.data.roles import Roles
 from advisor.errors import DataError, SpecError, listing
-from advisor.plugin import Array, Task
+from advisor.plugin import Array, Outcome, Task
 
 _MOST_ROWS, _MOST_VALUES = 3000, 12
 _GRADED, _CODED, _SUSPICIOUS, _ORDINARY = 0.99, 0.92, 0.95, 0.8
@@ -21,7 +21,7 @@ _SURPRISE = 9.0
 """The least log-odds against chance, beyond what trying every column explains."""
 
 
-def without_target_leakage(roles: Roles, raw: Array, outcomes: list[tuple[Task, Array, Array]]) -> Roles:
+def without_target_leakage(roles: Roles, raw: Array, outcomes: list[tuple[Task, Outcome, Array]]) -> Roles:
     """The roles without such columns. `outcomes` holds each task, its outcome, and which rows have one.
 
     It asks instead where the column may be a real predictor: if it follows a measured outcome closely and not
@@ -34,11 +34,11 @@ def without_target_leakage(roles: Roles, raw: Array, outcomes: list[tuple[Task, 
     looks = []
     for task, y, known in outcomes:
         some = np.random.default_rng(0).permutation(len(y))[:_MOST_ROWS]
-        for aspect in (aspects := task.aspects(y[some])):
-            looks.append((raw[np.flatnonzero(known)[some]], aspect))
-            found = _strengths(looks[-1][0], categorical, aspect)
+        for target in (targets := task.leakage_targets(y[some])):
+            looks.append((raw[np.flatnonzero(known)[some]], target))
+            found = _strengths(looks[-1][0], categorical, target)
             graded, coded = np.maximum(graded, found[0]), np.maximum(coded, found[1])
-            inexact += (len(aspects) == 1 and aspect.dtype.kind == "f") * (found[0] >= _GRADED) * (found[0] < _EXACT)
+            inexact += (len(targets) == 1 and target.dtype.kind == "f") * (found[0] >= _GRADED) * (found[0] < _EXACT)
     names = np.array([feature.name for feature in roles.features], dtype=object)
     revealing = (graded >= _GRADED) | (coded >= _CODED)
     removing = revealing & ~np.isin(names, list(roles.trusted))
@@ -65,11 +65,11 @@ def without_target_leakage(roles: Roles, raw: Array, outcomes: list[tuple[Task, 
     return roles.without(dict.fromkeys(removed, "gives the outcome away")).warned(*warnings)
 
 
-def _any_signal(raw: Array, categorical: Array, aspect: Array) -> bool:
+def _any_signal(raw: Array, categorical: Array, target: Array) -> bool:
     """Whether any column or level is associated with the outcome, well beyond what trying them all explains."""
     levels = [column == level for column in raw[:, categorical].T for level in np.unique(column)[:_MOST_VALUES]]
     columns = np.column_stack([pd.DataFrame(raw[:, ~categorical]).rank().to_numpy(), *levels])
-    targets = pd.Series(aspect).rank().to_numpy()[:, None] if aspect.dtype.kind == "f" else pd.get_dummies(aspect)
+    targets = pd.Series(target).rank().to_numpy()[:, None] if target.dtype.kind == "f" else pd.get_dummies(target)
     first, second = (
         ((each - each.mean()) / each.std()).fillna(0).to_numpy(float)
         for each in (pd.DataFrame(columns, dtype=float), pd.DataFrame(targets, dtype=float))
@@ -78,16 +78,16 @@ def _any_signal(raw: Array, categorical: Array, aspect: Array) -> bool:
     return bool(squares.size and squares.max() > 2 * math.log(squares.size) + _SURPRISE)
 
 
-def _strengths(raw: Array, categorical: Array, aspect: Array) -> tuple[Array, Array]:
+def _strengths(raw: Array, categorical: Array, target: Array) -> tuple[Array, Array]:
     """Of each column's order, and of its few distinct values or its gaps."""
     gaps, bar = np.isnan(raw), math.log(raw.shape[1]) + _SURPRISE
     ordered = np.sort(raw, axis=0)
     few = categorical | ((np.diff(ordered, axis=0) > 0).sum(axis=0) < _MOST_VALUES)
     usable = ~categorical & (gaps.mean(axis=0) < 0.5)
     graded, coded = np.zeros((2, raw.shape[1]))
-    if aspect.dtype.kind == "f":
+    if target.dtype.kind == "f":
         ranks = pd.DataFrame(raw[:, usable]).rank().to_numpy()
-        own = np.where(gaps[:, usable], np.nan, pd.Series(aspect).rank().to_numpy()[:, None])
+        own = np.where(gaps[:, usable], np.nan, pd.Series(target).rank().to_numpy()[:, None])
         ranks, own = (np.nan_to_num(each - np.nanmean(each, axis=0)) for each in (ranks, own))
         spread = np.square(ranks).sum(axis=0) * np.square(own).sum(axis=0)
         graded[usable] = (ranks * own).sum(axis=0) ** 2 / np.maximum(spread, 1e-9) * (len(raw) >= bar)
@@ -96,9 +96,9 @@ def _strengths(raw: Array, categorical: Array, aspect: Array) -> tuple[Array, Ar
             present = ~gaps[:, column]
             bands = np.unique(raw[present, column], return_inverse=True)[1]
             if 0 < bands.max(initial=0) < _MOST_VALUES and _arrangements(bands) >= bar:
-                graded[column] = max(graded[column], _separation(aspect[present, None], bands)[0])
+                graded[column] = max(graded[column], _separation(target[present, None], bands)[0])
         return graded, coded
-    classes = np.unique(aspect, return_inverse=True)[1]
+    classes = np.unique(target, return_inverse=True)[1]
     if classes.max() and _arrangements(classes) >= bar:
         graded[usable] = _separation(raw[:, usable], classes)
         for column in np.flatnonzero(few | gaps.any(axis=0)):

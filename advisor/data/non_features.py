@@ -12,7 +12,8 @@ from advisor.data.limits import FEWEST_ROWS
 from advisor.data.table import Table
 from advisor.plugin import Array, Cells
 
-IDENTIFIER, DATES = "an identifier", "dates"
+IDENTIFIER, FREE_TEXT = "an identifier", "an identifier or free text"
+DATES, SERIAL_DATES = "dates", "dates, saved as numbers"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d\d){{1,2}}|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}"
@@ -77,12 +78,12 @@ def reason_to_leave_out(cells: Cells, table: Table) -> str | None:
         if sum(bool(_DATE.fullmatch(key)) for key in some) >= 0.8 * len(some):
             return DATES
         mostly_unique = len(distinct) >= FEWEST_ROWS and len(distinct) > 0.75 * np.count_nonzero(keys != "")
-        return f"{IDENTIFIER} or free text" if mostly_unique else None
+        return FREE_TEXT if mostly_unique else None
     numbers = cells.readable_numbers()
     if not (filled := ~np.isnan(numbers)).any():
         return "empty" if cells.blank().all() else None
     if holds_serial_dates(cells.name, numbers[filled]):
-        return f"{DATES}, saved as numbers"
+        return SERIAL_DATES
     if (numbers[filled] != np.round(numbers[filled])).any():
         return None
     distinct_numbers = np.unique(numbers[filled])

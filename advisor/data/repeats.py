@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 
 from advisor.data.columns import holds_numbers
-from advisor.data.non_features import DATES, IDENTIFIER, IDENTIFIER_NAME, PATIENT_NAME, reason_to_leave_out
+from advisor.data.non_features import (
+    DATES,
+    IDENTIFIER,
+    IDENTIFIER_NAME,
+    PATIENT_NAME,
+    SERIAL_DATES,
+    reason_to_leave_out,
+)
 from advisor.data.table import Table
 from advisor.plugin import Array, Cells
 
@@ -27,7 +34,7 @@ def patient_column(table: Table, suspects: list[Cells], identifier: str | None, 
             return cells.name
         if sizes.sum() == len(keys) <= _MOST_ROWS_A_PATIENT * len(sizes) and sizes.max() <= _LARGEST_SHARE * len(keys):
             reason = reason_to_leave_out(cells, table) or ""
-            if reason == IDENTIFIER or (not reason.startswith(DATES) and witnesses().alike_within(cells)):
+            if reason == IDENTIFIER or (reason not in (DATES, SERIAL_DATES) and witnesses().alike_within(cells)):
                 return cells.name
     return None
 

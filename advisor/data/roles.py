@@ -3,18 +3,18 @@
 from dataclasses import dataclass, replace
 
 from advisor.data.columns import Feature, infer_feature
-from advisor.data.non_features import DATES, bookkeeping, reason_to_leave_out
+from advisor.data.non_features import DATES, FREE_TEXT, IDENTIFIER, bookkeeping, reason_to_leave_out
 from advisor.data.repeats import patient_column
 from advisor.data.rules import columns_read
 from advisor.data.structure import Structure
 from advisor.data.table import Table
-from advisor.errors import DataError, SpecError, listing, suggestion
-from advisor.plugin import Cells, Json, Measurement, Task
-from advisor.registry import installed
+from advisor.errors import DataError, SpecError, listing
+from advisor.plugin import Cells, Keys
+from advisor.results.screen import ColumnRole
 from advisor.spec.model import Spec
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Roles:
     outcomes: list[dict[str, list[str]]]
     """For each outcome, the column that plays each of the task's roles, or the two dates that do."""
@@ -22,7 +22,7 @@ class Roles:
     inputs: dict[str, str]
     structure: Structure
     id: str | None
-    columns: list[Json]
+    columns: list[ColumnRole]
     """Every column's name, role and type, for display."""
     warnings: list[str]
     listed: list[str]
@@ -34,7 +34,7 @@ class Roles:
     @property
     def row_name(self) -> str | None:
         """What names a row in predictions: the `id`, or else the first column that was left out as an identifier."""
-        found = (each["name"] for each in self.columns if each["type"].startswith("an identifier"))
+        found = (each.name for each in self.columns if each.type in (IDENTIFIER, FREE_TEXT))
         return self.id or next(found, None)
 
     def warned(self, *warnings: str) -> "Roles":
@@ -42,7 +42,7 @@ class Roles:
 
     def without(self, reasons: dict[str, str]) -> "Roles":
         columns = [
-            each | {"role": "ignored", "type": reasons[each["name"]]} if each["name"] in reasons else each
+            each.model_copy(update={"role": "ignored", "type": reasons[each.name]}) if each.name in reasons else each
             for each in self.columns
         ]
         return replace(self, features=[each for each in self.features if each.name not in reasons], columns=columns)
@@ -52,7 +52,8 @@ class Roles:
         return self.structure.group
 
 
-def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
+def assign_roles(spec: Spec, keys: Keys, table: Table) -> Roles:
+    """Each column's role, given the spec and the task's own `keys`. Raises if they name a column wrongly."""
     role_of: dict[str, str] = {}
 
     def named(key: str, name: str) -> str:
@@ -66,19 +67,13 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
             role_of.setdefault(name, key)
         return claimed
 
-    for role in task.roles:
-        if not getattr(spec, role):
-            raise SpecError(role, f"{task.name} needs this key, naming a column of the data")
-    outcome = {role: claim(role, getattr(spec, role)) for role in task.roles}
+    if lacking := [role for role in keys.roles() if not getattr(keys, role)]:
+        raise SpecError(lacking[0], f"{spec.task} needs this key, naming a column of the data")
+    outcome = {role: claim(role, getattr(keys, role)) for role in keys.roles()}
     outcomes = [outcome | {"target": [name]} for name in outcome.get("target", ())] or [outcome]
     outcome_columns = list(role_of)
     group, identifier = (next(iter(claim(key, getattr(spec, key))), None) for key in ("group", "id"))
-    inputs = dict(zip(claim("inputs", list(spec.inputs)), _blocks(spec), strict=True))
-    if issubclass(task, Measurement):
-        table.require([*task.files, *([] if group else [task.group])])
-        inputs, outcomes = {**task.files, task.truth: task.truth}, [{"truth": [task.truth]}]
-        claim("inputs", [name for name in inputs if table.find(name)])
-        group = group or claim("group", task.group)[0]
+    inputs = dict(zip(claim("inputs", list(spec.inputs)), spec.inputs.values(), strict=True))
     claim("ignore", spec.ignore)
     listed = claim("features", spec.features)
     scores, design = spec.baseline and spec.baseline.score, spec.design_column
@@ -136,18 +131,27 @@ def assign_roles(spec: Spec, task: type[Task], table: Table) -> Roles:
 
     types = {feature.name: feature.type for feature in features}
     columns = [
-        {
-            "name": name,
-            "role": "feature" if name in types else role_of.get(name, "ignore").replace("ignore", "ignored"),
-            "type": types.get(name) or left_out.get(name) or _plain_type(cells),
-            "missing": int((cells.keys() == "" if types.get(name) == "categorical" else cells.blank()).sum()),
-        }
+        ColumnRole(
+            name=name,
+            role="feature" if name in types else role_of.get(name, "ignore").replace("ignore", "ignored"),
+            type=types.get(name) or left_out.get(name) or _plain_type(cells),
+            missing=int((cells.keys() == "" if types.get(name) == "categorical" else cells.blank()).sum()),
+        )
         for name, cells in table.columns.items()
     ]
     parts = list(table.columns[separate].labels().values()) if separate else []
-    structure = Structure(group, order, session, separate, parts)
-    trusted = {named("trusted", name) for name in spec.trusted}
-    return Roles(outcomes, features, inputs, structure, identifier, columns, warnings, listed, categorical, trusted)
+    return Roles(
+        outcomes=outcomes,
+        features=features,
+        inputs=inputs,
+        structure=Structure(group, order, session, separate, parts),
+        id=identifier,
+        columns=columns,
+        warnings=warnings,
+        listed=listed,
+        categorical=categorical,
+        trusted={named("trusted", name) for name in spec.trusted},
+    )
 
 
 def described(reasons: dict[str, str]) -> str:
@@ -167,18 +171,6 @@ def _refuse_outcome_as_input(spec: Spec, table: Table, outcome_columns: list[str
         for name in names:
             if table.named_by(key, name).name in outcome_columns:
                 raise SpecError(key, f"'{name}' is part of the outcome, which is not known when a prediction is made")
-
-
-def _blocks(spec: Spec) -> list[str]:
-    readable = sorted({entry.component.block for entry in installed().all("reader").values()})
-    blocks = list(spec.inputs.values())
-    for block in blocks:
-        if block not in readable:
-            hint = suggestion(block, readable) if readable else "No reader plugin is installed."
-            raise SpecError("inputs", f"nothing reads '{block}'. {hint}")
-        if blocks.count(block) > 1:
-            raise SpecError("inputs", f"only one column can be the {block}")
-    return blocks
 
 
 def _plain_type(cells: Cells) -> str:

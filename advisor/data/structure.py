@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from advisor.data.blocks import Blocks
 from advisor.data.table import Table
 from advisor.errors import listing, private
 from advisor.plugin import Arrays, label_key
-
-STACK, ORDER, SESSION, PART = "(stack)", "(order)", "(session)", "(part)"
 
 
 @dataclass(frozen=True)
@@ -21,19 +20,19 @@ class Structure:
     parts: list[str] = field(default_factory=list)
     """The values of `separate`."""
 
-    def blocks(self, table: Table) -> tuple[Arrays, list[str]]:
-        """Row numbers that travel with the other blocks, and warnings."""
-        blocks, warnings = {}, []
+    def blocks(self, table: Table, arrays: Arrays) -> tuple[Blocks, list[str]]:
+        """The table's input arrays with each row's session, slice and part; and warnings."""
+        found, warnings = {}, []
         if self.session and (sessions := table.find(self.session)):
-            blocks[SESSION] = pd.factorize(sessions.keys())[0]
+            found["session"] = pd.factorize(sessions.keys())[0]
         if self.slice and self.group:
             owners, slices = table.find(self.group), table.find(self.slice)
             if owners and slices:
-                blocks[ORDER] = slices.numbers()
-                slices.refuse(np.isnan(blocks[ORDER]), "does not give the slice's position")
+                found["order"] = slices.numbers()
+                slices.refuse(np.isnan(found["order"]), "does not give the slice's position")
                 owners.refuse(owners.keys() == "", "does not say whose slice this is")
-                visits = blocks.get(SESSION, np.zeros(len(table)))
-                blocks[STACK] = pd.MultiIndex.from_arrays([owners.keys(), visits]).factorize()[0]
+                visits = found.get("session", np.zeros(len(table)))
+                found["stack"] = pd.MultiIndex.from_arrays([owners.keys(), visits]).factorize()[0]
             else:
                 warnings.append(
                     f"Without the columns '{self.group}' and '{self.slice}', each slice is judged with no neighbours, "
@@ -42,6 +41,6 @@ class Structure:
         if self.separate:
             (cells,) = table.require([self.separate])
             position = {label_key(part): number for number, part in enumerate(self.parts)}
-            blocks[PART] = np.array([position.get(key, -1) for key in cells.keys()])  # noqa: SIM118
-            cells.refuse(blocks[PART] < 0, f"has no model; there is one for each of {private(listing(self.parts))}")
-        return blocks, warnings
+            found["part"] = np.array([position.get(key, -1) for key in cells.keys()])  # noqa: SIM118
+            cells.refuse(found["part"] < 0, f"has no model; there is one for each of {private(listing(self.parts))}")
+        return Blocks(arrays, **found), warnings

@@ -9,6 +9,7 @@ from advisor.data.columns import POOLED, Feature, holds_numbers
 from advisor.data.table import Table
 from advisor.errors import SpecError
 from advisor.plugin import FEWEST_TO_SHOW, Array, Json, Variable, patients_with, shared_values
+from advisor.results.run import ColumnSummary
 
 MOST_SUBGROUPS = 30
 
@@ -20,7 +21,7 @@ def summarise(features: list[Feature], raw: Array) -> list[Variable]:
 
 def cohort_table(
     features: list[Feature], variables: list[Variable], table: Table, raw: Array, patients: Array
-) -> list[Json]:
+) -> list[ColumnSummary]:
     """Each column's quartiles or counts, under the disclosure rule. The arguments have the same rows."""
     targets = np.array([[0.0] * 3 if each.levels else each.at(np.array([0.25, 0.5, 0.75])) for each in variables])
     quartiles, rows = shared_values(targets.T, raw, patients).T.tolist() if variables else [], []
@@ -37,7 +38,7 @@ def cohort_table(
             missing = int(np.isnan(values).sum())
             enough = len(np.unique(patients[~np.isnan(values)])) >= 2 * FEWEST_TO_SHOW
             described = {"quartiles": [float(f"{each:.6g}") for each in own]} if enough else {}
-        rows.append({"name": feature.name, "missing": missing, **described})
+        rows.append(ColumnSummary(name=feature.name, missing=missing, **described))
     return rows
 
 

@@ -19,7 +19,7 @@ from advisor.data.workbooks import WORKBOOKS, sheet_text
 from advisor.errors import DataError, SpecError, listing, suggestion
 from advisor.plugin import Array, Cells, label_key
 from advisor.plugin.cells import parse_number
-from advisor.registry import installed
+from advisor.registry import Registry
 from advisor.spec.loading import EXAMPLE
 
 TableSource = Any  # a path, "example:NAME" or a pandas DataFrame
@@ -103,9 +103,13 @@ class Reading:
 
 
 def read_table(
-    source: TableSource, as_text: Collection[str] = (), reading: Reading | None = None, most_rows: int = MOST_ROWS
+    source: TableSource,
+    as_text: Collection[str] = (),
+    reading: Reading | None = None,
+    most_rows: int = MOST_ROWS,
+    registry: Registry | None = None,
 ) -> Table:
-    """Read a file, an example or a DataFrame. Columns named in `as_text` keep their cells as typed."""
+    """Read a file, a DataFrame or an example from `registry`. Columns named in `as_text` keep their cells as typed."""
     reading = reading or Reading()
     if reading.decimal not in (None, ".", ","):
         raise DataError(f"The decimal mark is a point or a comma, not '{reading.decimal}'.")
@@ -114,8 +118,8 @@ def read_table(
         return Table(_columns(source, list(source.columns), reading.decimal or ".", reading), Path())
     if not isinstance(source, str | os.PathLike):
         raise DataError(f"Data must be a file's path or a pandas DataFrame, not {type(source).__name__}.")
-    if str(source).startswith(EXAMPLE):
-        example = installed().find("example", str(source).removeprefix(EXAMPLE), key="data").component
+    if registry and str(source).startswith(EXAMPLE):
+        example = registry.find("example", str(source).removeprefix(EXAMPLE), key="data").component
         return replace(read_table(example.load(), as_text, reading), synthetic=example.synthetic)
     path = Path(source)
     try:

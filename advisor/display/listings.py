@@ -3,9 +3,11 @@
 import textwrap
 from collections.abc import Sequence
 
-from advisor.display.advice import WIDTH, heading, outcomes_of, paragraphs, sample_size_advice
+from advisor.display.advice import WIDTH, heading, paragraphs, sample_size_advice
 from advisor.errors import listing
 from advisor.plugin import Json
+from advisor.results.new_data import Explanation, ExplanationSection
+from advisor.results.screen import CheckResult, FamilyFate, ScreenResult, ScreenSummary
 
 
 def _aligned(rows: Sequence[Sequence[object]]) -> list[str]:
@@ -13,10 +15,10 @@ def _aligned(rows: Sequence[Sequence[object]]) -> list[str]:
     return ["  ".join(str(cell).ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
 
-def check_text(result: Json) -> str:
-    rows = [[column[key] for key in ("name", "role", "type", "missing")] for column in result["columns"]]
+def check_text(result: CheckResult) -> str:
+    rows = [[column.name, column.role, column.type, column.missing] for column in result.columns]
     table = [*_aligned([["column", "role", "type", "missing"], *rows]), ""] if rows else []
-    summaries = [f"{heading(result, record, record['sample'])}. The spec is valid." for record in outcomes_of(result)]
+    summaries = [f"{heading(result, record, record.sample)}. The spec is valid." for record in result.sections]
     return "\n".join([*table, *summaries])
 
 
@@ -29,62 +31,59 @@ def _span(values: list[object]) -> str:
     )
 
 
-def family_lines(family: Json) -> list[str]:
-    if "filled" not in family:
+def family_lines(family: FamilyFate) -> list[str]:
+    if family.filled is None:
         return family_fate(family)
-    removed = family["removed"]
+    removed = family.removed
     lines = [
-        f"V = {family['formula']} = {family['filled']} = {family['capacity']:.4g} ({family['kind']}, C = "
-        f"{family['constant']:g})",
-        f"V/(C·m) = {family['load']:.3g}, ε = {family['epsilon']:.3f}, trade-off rate = {family['rate']:.3g}",
-        f"{family['surviving']} of {family['settings']} settings survive; the band removed {removed['band']}, "
+        f"V = {family.formula} = {family.filled} = {family.capacity:.4g} ({family.kind}, C = {family.constant:g})",
+        f"V/(C·m) = {family.capacity_ratio:.3g}, ε = {family.epsilon:.3f}, trade-off rate = {family.rate:.3g}",
+        f"{family.surviving} of {family.settings} settings survive; the band removed {removed['band']}, "
         f"dominance {removed['dominance']}, cost {removed['cost']}.",
     ]
-    if family["surviving_values"]:
+    if family.surviving_values:
         lines.append(
-            "Kept: " + "; ".join(f"{name} {_span(values)}" for name, values in family["surviving_values"].items())
+            "Kept: " + "; ".join(f"{name} {_span(values)}" for name, values in family.surviving_values.items())
         )
-    for size in family["sizes"]:
-        settings = ", ".join(f"{name} {_span(values)}" for name, values in size["settings"].items())
-        lines.append(f"  {settings}: V = {size['capacity']:.5g}, V/(C·m) = {size['load']:.2g}, {size['status']}")
+    for size in family.sizes:
+        settings = ", ".join(f"{name} {_span(values)}" for name, values in size.settings.items())
+        lines.append(f"  {settings}: V = {size.capacity:.5g}, V/(C·m) = {size.capacity_ratio:.2g}, {size.status}")
     return lines + family_fate(family)
 
 
-def family_fate(family: Json) -> list[str]:
-    if "filled" not in family:
-        return [f"Dropped: {family['reason']}."]
+def family_fate(family: FamilyFate) -> list[str]:
+    if family.filled is None:
+        return [f"Dropped: {family.reason}."]
     lines = []
-    if family["adaptation"]:
-        lines.append(f"Too large as it stands; adaptation applied: {family['adaptation']}.")
-    if family["status"] == "dropped":
-        needs = (
-            f"It would need {family['rows_needed']:,} rows." if family["rows_needed"] else "More rows would not help."
-        )
-        lines.append(f"Dropped: {family['reason']}. {needs}")
+    if family.adaptation:
+        lines.append(f"Too large as it stands; adaptation applied: {family.adaptation}.")
+    if family.status == "dropped":
+        needs = f"It would need {family.rows_needed:,} rows." if family.rows_needed else "More rows would not help."
+        lines.append(f"Dropped: {family.reason}. {needs}")
     return lines
 
 
-def screen_summary(record: Json) -> list[tuple[str, str]]:
-    sample, (low, high) = record["sample"], record["band"]
-    grouped = f", after a design effect of {sample['design_effect']:.2f}" if sample["design_effect"] > 1 else ""
-    rule = f"{record['relation']} with δ = {record['delta']:g}. The band keeps V/(C·m) from {low:g} to {high:g}."
+def screen_lines(record: ScreenSummary) -> list[tuple[str, str]]:
+    sample, (low, high) = record.sample, record.band
+    grouped = f", after a design effect of {sample.design_effect:.2f}" if sample.design_effect > 1 else ""
+    rule = f"{record.relation} with δ = {record.delta:g}. The band keeps V/(C·m) from {low:g} to {high:g}."
     shown = "Each family is shown at its first guess, or at its smallest setting if it was dropped."
-    criteria = record["minimum_sample"].get("criteria", {})
+    criteria = record.minimum_sample.criteria
     listed = listing(f"{name.replace('_', ' ')} {size:,}" for name, size in criteria.items())
     return [
-        ("Sample", f"Effective size m = {sample['m']:.0f}{grouped}; {sample['features']:,} table columns."),
+        ("Sample", f"Effective size m = {sample.m:.0f}{grouped}; {sample.features:,} table columns."),
         *(("Minimum", f"{text} By criterion: {listed}.") for text in sample_size_advice(record)),
-        ("Screen", f"{rule} {record['note']} {shown}"),
-        ("Time", f"Expect a run to take about {record['expected_seconds']:,.0f} s on one core."),
+        ("Screen", f"{rule} {record.note} {shown}"),
+        ("Time", f"Expect a run to take about {record.expected_seconds:,.0f} s on one core."),
     ]
 
 
-def screen_text(result: Json) -> str:
+def screen_text(result: ScreenResult) -> str:
     lines = []
-    for record in outcomes_of(result):
-        lines += [heading(result, record, record["sample"]), "", *paragraphs(screen_summary(record))]
-        for family in record["families"]:
-            lines += ["", family["family"], *(f"  {line}" for line in family_lines(family))]
+    for record in result.sections:
+        lines += [heading(result, record, record.sample), "", *paragraphs(screen_lines(record))]
+        for family in record.families:
+            lines += ["", family.family, *(f"  {line}" for line in family_lines(family))]
     return "\n".join(lines)
 
 
@@ -94,27 +93,27 @@ def cell(value: object) -> str:
     return "missing" if value is None else str(value)
 
 
-def explanation_heading(result: Json, record: Json) -> str:
-    row = f", row {record['row']}" if "row" in record else ""
-    return f"{record['outcome']}{row}: {record['method']}" + " (synthetic data)" * result.get("synthetic", False)
+def explanation_heading(result: Explanation, record: ExplanationSection) -> str:
+    row = f", row {record.row}" if record.row else ""
+    return f"{record.outcome}{row}: {record.method}" + " (synthetic data)" * result.synthetic
 
 
-def explanation_lines(record: Json) -> list[str]:
-    predicted = ", ".join(f"{name} {cell(value)}" for name, value in record.get("prediction", {}).items())
-    fired = [f"{key.capitalize()}: {record[key]}." for key in ("rules", "flags") if record.get(key)]
-    return [*[f"Predicted: {predicted}."] * bool(predicted), *fired, *record.get("summary", ())]
+def explanation_lines(record: ExplanationSection) -> list[str]:
+    predicted = ", ".join(f"{name} {cell(value)}" for name, value in record.prediction.items())
+    fired = [f"{head}: {text}." for head, text in (("Rules", record.rules), ("Flags", record.flags)) if text]
+    return [*[f"Predicted: {predicted}."] * bool(predicted), *fired, *record.summary]
 
 
-def explanation_text(result: Json) -> str:
+def explanation_text(result: Explanation) -> str:
     lines = []
-    for record in outcomes_of(result):
+    for record in result.sections:
         lines += [
             explanation_heading(result, record),
             "",
             *(textwrap.fill(each, WIDTH) for each in explanation_lines(record)),
             "",
         ]
-        lines += [*_aligned([list(map(cell, row)) for row in record["table"]]), ""] if "table" in record else []
+        lines += [*_aligned([list(map(cell, row)) for row in record.table]), ""] if record.table else []
     return "\n".join(lines).rstrip()
 
 
@@ -130,13 +129,7 @@ def conformance_text(result: Json) -> str:
 
 def plugins_text(result: Json) -> str:
     rows = [
-        [
-            each["kind"],
-            each["name"],
-            "/".join(each["tasks"]),
-            f"{each['package']} {each['version']}",
-            each["description"],
-        ]
+        [each["kind"], each["name"], "/".join(each["tasks"]), "{package} {version}".format(**each), each["description"]]
         for each in result["plugins"]
     ]
     return "\n".join(_aligned([["kind", "name", "tasks", "package", "description"], *rows]))

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from advisor.display import advice, chart_specs, digest, listings, methods, tables
-from advisor.plugin import Json
+from advisor.plugin import Record
 
 _FRAME_HEIGHT = 720
 
@@ -35,15 +35,16 @@ def framed(text: str) -> str:
 
 
 class Result(dict[str, Any]):
-    """What `--json` prints, which also displays as a page."""
+    """What `--json` prints, as a dict. `record` is the same as a typed model, and `html` its page, if it has one."""
 
-    def __init__(self, kind: str, values: Json) -> None:
-        super().__init__(values)
-        self.kind = kind
+    def __init__(self, record: Record, template: str | None = None) -> None:
+        super().__init__(record.as_json())
+        self.record: Any = record
+        self._template = template
 
     @property
-    def html(self) -> str:
-        return page(self.kind, result=self)
+    def html(self) -> str | None:
+        return self._template and page(self._template, result=self.record)
 
-    def _repr_html_(self) -> str:
-        return framed(self.html)
+    def _repr_html_(self) -> str | None:
+        return (text := self.html) and framed(text)

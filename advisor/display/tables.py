@@ -6,126 +6,105 @@ from advisor.display.advice import pipeline_name, with_interval
 from advisor.display.chart_specs import MOST_ROWS
 from advisor.display.listings import family_fate, family_lines
 from advisor.errors import listing
-from advisor.plugin import Json
+from advisor.results.run import LinearScore, RunResult, RunSection, Scored
+from advisor.results.screen import ScreenSummary
 
 Rows = list[Sequence[object]]
 MOST_TERMS, _MOST_COLUMNS = 4000, 100
 
 
-def families(screen: Json) -> Rows:
+def families(screen: ScreenSummary) -> Rows:
     rows = [
-        [
-            each["family"],
-            f"{each['surviving']} of {each['settings']}",
-            *each["removed"].values(),
-            " ".join(family_fate(each)),
-        ]
-        for each in screen["families"]
+        [each.family, f"{each.surviving} of {each.settings}", *each.removed.values(), " ".join(family_fate(each))]
+        for each in screen.families
     ]
     return [["family", "settings kept", "outside the band", "dominated", "too slow", "note"], *rows]
 
 
-def formulas(screen: Json) -> Rows:
-    rows = [
-        [each["family"], " · ".join(line.strip(" .") for line in family_lines(each))] for each in screen["families"]
-    ]
+def formulas(screen: ScreenSummary) -> Rows:
+    rows = [[each.family, " · ".join(line.strip(" .") for line in family_lines(each))] for each in screen.families]
     return [["family", "at its first guess"], *rows]
 
 
-def members(record: Json) -> Rows:
+def members(record: RunSection) -> Rows:
     rows = [
-        [pipeline_name(each), f"{each['weight']:.0%}", each["load"], each.get("loss")]
-        for each in record["recommended"]["members"]
+        [pipeline_name(each), f"{each.weight:.0%}", each.capacity_ratio, each.loss]
+        for each in record.recommended.members
     ]
-    return [["model", "weight", "V/(C·m)", record["loss"]], *rows]
+    return [["model", "weight", "V/(C·m)", record.loss], *rows]
 
 
-def metrics(record: Json) -> Rows:
+def metrics(record: Scored) -> Rows:
     return [
         ["measure", "estimate (95% interval)"],
-        *([name, with_interval(each, "")] for name, each in record["metrics"].items()),
+        *([name, with_interval(each, "")] for name, each in record.metrics.items()),
     ]
 
 
-def subgroups(record: Json) -> Rows:
-    rows = [
-        [each["column"], each["level"], each["patients"], with_interval(each["estimate"], "")]
-        for each in record["subgroups"]
-    ]
-    return [["column", "subgroup", "patients", f"{record['metric_label']} (95% interval)"], *rows]
+def subgroups(record: RunSection) -> Rows:
+    rows = [[each.column, each.level, each.patients, with_interval(each.estimate, "")] for each in record.subgroups]
+    return [["column", "subgroup", "patients", f"{record.metric_label} (95% interval)"], *rows]
 
 
-def ranking(record: Json) -> Rows:
+def ranking(record: RunSection) -> Rows:
     rows = [
         [
-            each["rank"],
-            each["feature"],
+            each.rank,
+            each.feature,
             with_interval(each, ""),
-            f"{each['rank_low']} to {each['rank_high']}",
-            f"{each['in_top_five']:.0%}",
+            f"{each.rank_low} to {each.rank_high}",
+            f"{each.in_top_five:.0%}",
         ]
-        for each in record["ranking"]["features"][:MOST_ROWS]
+        for each in record.ranking.features[:MOST_ROWS]
     ]
     return [["rank", "feature", "effect (95% interval)", "rank in resamples", "in the top five"], *rows]
 
 
-def selection(record: Json) -> Rows:
+def selection(record: RunSection) -> Rows:
     rows = [
         [
-            f"{each['reducer']}, {each['family']}",
-            with_interval(each["estimate"], ""),
-            each["stability"],
-            listing((f"{name} ({share:.0%})" for name, share in each["features"].items()), 8),
+            f"{each.reducer}, {each.family}",
+            with_interval(each.estimate, ""),
+            each.stability,
+            listing((f"{name} ({share:.0%})" for name, share in each.features.items()), 8),
         ]
-        for each in record["selection"]
+        for each in record.selection
     ]
-    return [
-        [
-            "criterion",
-            f"{record['metric_label']} (95% interval)",
-            "overlap between folds",
-            "features, and the share of folds that chose each",
-        ],
-        *rows,
-    ]
+    chosen = "features, and the share of folds that chose each"
+    return [["criterion", f"{record.metric_label} (95% interval)", "overlap between folds", chosen], *rows]
 
 
-def terms(score: Json) -> Rows:
-    rows: Rows = [["column", "points", "if missing", "limits"], ["intercept", f"{score['intercept']:.8g}", "", ""]]
-    for term in sorted(score["terms"], key=lambda each: each["feature"]):
-        if "levels" in term:
-            points = "; ".join(f"{level}: {value:.8g}" for level, value in term["levels"].items())
-            rows.append([term["feature"], points, f"{term['if_missing']:.8g}", ""])
-        elif term["coefficient"] or term["if_missing"]:
-            gap = f"use {term['fill']:.8g}" + f", and add {term['if_missing']:.8g}" * bool(term["if_missing"])
-            rows.append(
-                [term["feature"], f"{term['coefficient']:.8g} × value", gap, f"{term['low']:.6g} to {term['high']:.6g}"]
-            )
+def terms(score: LinearScore) -> Rows:
+    rows: Rows = [["column", "points", "if missing", "limits"], ["intercept", f"{score.intercept:.8g}", "", ""]]
+    for term in sorted(score.terms, key=lambda each: each.feature):
+        if term.levels is not None:
+            points = "; ".join(f"{level}: {value:.8g}" for level, value in term.levels.items())
+            rows.append([term.feature, points, f"{term.if_missing:.8g}", ""])
+        elif term.coefficient or term.if_missing:
+            gap = f"use {term.fill:.8g}" + f", and add {term.if_missing:.8g}" * bool(term.if_missing)
+            rows.append([term.feature, f"{term.coefficient:.8g} × value", gap, f"{term.low:.6g} to {term.high:.6g}"])
     return rows
 
 
-def baseline_survival(score: Json) -> Rows:
-    rows = [
-        [f"{each['time']:.8g}", f"{each['survival']:.8g}", "yes" * each["on_grid"]]
-        for each in score.get("baseline", ())
-    ]
+def baseline_survival(score: LinearScore) -> Rows:
+    rows = [[f"{each.time:.8g}", f"{each.survival:.8g}", "yes" * each.on_grid] for each in score.baseline]
     return [["time", "baseline survival S₀", "on the grid"], *rows]
 
 
-def cohort(result: Json) -> Rows:
-    total, columns = result["cohort"]["rows"], result["cohort"]["columns"]
+def cohort(result: RunResult) -> Rows:
+    total, columns = result.cohort.rows, result.cohort.columns
     rows: Rows = [["column", "median (quartiles), or counts", "missing"]]
     for each in columns[:_MOST_COLUMNS]:
-        summary = "{1:.4g} ({0:.4g} to {2:.4g})".format(*each["quartiles"]) if "quartiles" in each else ""
-        if "levels" in each:
-            counts = [*each["levels"].items(), *[("rarer values", each["rare"])] * bool(each["rare"])]
+        summary = "{1:.4g} ({0:.4g} to {2:.4g})".format(*each.quartiles) if each.quartiles else ""
+        if each.levels is not None:
+            counts = [*each.levels.items(), *[("rarer values", each.rare)] * bool(each.rare)]
             summary = listing((f"{level}: {count:,} ({count / total:.0%})" for level, count in counts), 12)
-        rows.append([each["name"], summary, f"{each['missing']:,} ({each['missing'] / total:.0%})"])
+        rows.append([each.name, summary, f"{each.missing:,} ({each.missing / total:.0%})"])
     if rest := columns[_MOST_COLUMNS:]:
-        rows.append([f"{len(rest):,} more", "in result.json", f"{sum(each['missing'] for each in rest):,} cells"])
+        rows.append([f"{len(rest):,} more", "in result.json", f"{sum(each.missing for each in rest):,} cells"])
     return rows
 
 
-def rules(result: Json) -> Rows:
+def rules(result: RunResult) -> Rows:
     keys = ["name", "if", "then", "else", "flag"]
-    return [keys, *([rule.get(key, "") for key in keys] for rule in result["rules"])]
+    return [keys, *([rule.get(key, "") for key in keys] for rule in result.rules)]

@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from advisor.data.structure import SESSION
-from advisor.fitting.pipeline import Pipeline, take
-from advisor.plugin import Array, Arrays
+from advisor.data.blocks import Blocks
+from advisor.fitting.pipeline import Pipeline
+from advisor.plugin import Array, Outcome
 
 
-def adapted_predictions(pipeline: Pipeline, blocks: Arrays, y: Array, groups: Array, unadapted: Array) -> Array:
+def adapted_predictions(pipeline: Pipeline, blocks: Blocks, outcome: Outcome, unadapted: Array) -> Array:
     """No row is in its own support. A row for which there is none keeps its unadapted prediction."""
-    predictions = unadapted.copy()
+    predictions, y, groups = unadapted.copy(), outcome.values, outcome.patient
     for person in np.unique(groups):
         rows = np.flatnonzero(groups == person)
-        sides = _sides(y[rows], blocks[SESSION][rows] if SESSION in blocks else np.zeros(len(rows)))
+        sides = _sides(y[rows], np.zeros(len(rows)) if blocks.session is None else blocks.session[rows])
         for side in (0, 1):
             asked, other = rows[sides == side], rows[sides != side]
             if len(asked) and len(other):
                 support = other[np.unique(y[other], return_index=True)[1]]
-                predictions[asked] = pipeline.predict_adapted(take(blocks, asked), take(blocks, support), y[support])
+                predictions[asked] = pipeline.predict_adapted(blocks.take(asked), blocks.take(support), y[support])
     return predictions
 
 

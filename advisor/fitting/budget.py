@@ -16,6 +16,10 @@ class Budget:
     refit_seconds: float = 0.0
     """What refitting everything validated so far would take."""
 
+    @classmethod
+    def until(cls, end: float, scored_rows: int) -> "Budget":
+        return cls(end, 0.9 + 5e-4 * scored_rows)
+
     def __post_init__(self) -> None:
         self._length = self.end - time.monotonic()
         self._for_verdict = min(self.verdict_seconds, max(0.3 * self._length, 1.0))

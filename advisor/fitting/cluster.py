@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 from threadpoolctl import ThreadpoolController
 
 from advisor.errors import AdvisorError, InputError, listing
-from advisor.fitting.executor import FitError, perform
+from advisor.fitting.executor import FitError, perform, unpacked
 from advisor.fitting.jobs import AnyJob, Workload
 from advisor.plugin import Arrays
 from advisor.plugin_choice import PluginChoice
 from advisor.provenance import library_versions, required_versions, source_digest
-from advisor.registry import DISTRIBUTION, Registry
+from advisor.registry import DISTRIBUTION
 
 _WAIT_SECONDS, _WATCH_SECONDS, _ANSWER_SECONDS, _ATTEMPTS = 30, 0.25, 20, 5
 Software = dict[str, str]
@@ -79,7 +79,7 @@ class Cluster:
     def __call__(self, workload: Workload, plugins: PluginChoice) -> "DaskExecutor":
         wanted = software(plugins)
         self._check(plugins, wanted)
-        return DaskExecutor(self.client, pickle.dumps((plugins, wanted, pickle.dumps(workload))))
+        return DaskExecutor(self.client, pickle.dumps((plugins, wanted, pickle.dumps(workload.without_code()))))
 
     def close(self) -> None:
         self.client.close()
@@ -182,7 +182,7 @@ def _settle(future: Future[Arrays], outcome: Arrays | Exception) -> None:
 
 
 _one_at_a_time = threading.Lock()
-_unpacked: dict[str, tuple[Workload, Registry]] = {}
+_unpacked: dict[str, Workload] = {}
 _current: dict[str, float] = {}
 """In a worker: the job that it is running, and when its time is up."""
 
@@ -201,11 +201,11 @@ def _work(token: str, payload: bytes, job: bytes) -> Arrays:
                 raise AdvisorError(f"A worker that joined the cluster late {problem}.")
             if len(_unpacked) > 1:
                 del _unpacked[next(iter(_unpacked))]
-            _unpacked[token] = pickle.loads(workload), plugins.registry()
+            _unpacked[token] = unpacked(workload, plugins)
             ThreadpoolController().limit(limits=1)
         ticket, own = pickle.loads(job)
         _current[ticket.name] = time.monotonic() + ticket.limit
         try:
-            return perform(own, *_unpacked[token])
+            return perform(own, _unpacked[token])
         finally:
             _current.clear()

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature
 from advisor.data.dataset import Dataset
 from advisor.data.encoding import Encoder, two_valued
-from advisor.fitting.pipeline import Pipeline, Step, components
+from advisor.fitting.pipeline import Pipeline, Step
 from advisor.fitting.saving import as_array
 from advisor.plugin import Array, Arrays, Context, Json, Task
-from advisor.screening.candidates import Recipe
 
 _RANKING_RESAMPLES = 20
 
@@ -38,39 +38,43 @@ def chosen_columns(
     return [names[at] for at in selector.get_support(indices=True)]
 
 
-def has_equation(recipe: Recipe, task: str) -> bool:
-    return components(recipe, task)[0].linear and not recipe.reducers and recipe.bags == 1
-
-
 def equation(pipeline: Pipeline, task: Task, encoder: Encoder, features: Sequence[Feature]) -> Json:
     scores, origin = [], np.zeros((1, len(encoder.state["centre"])))
     for own, cause in pipeline.causes(task):
         for part, (bag,) in enumerate(own.parts):
-            weights, intercepts = (cause.linear_sign * each for each in bag.estimator.equation())
-            constants = cause.linear_constants(cause.predict(bag.estimator, bag.link, origin)[0], intercepts[0])
-            for name, row, intercept in zip(cause.linear_scores(), weights, intercepts, strict=True):
+            form = cause.reporter.linear_form()
+            weights, intercepts = (form.sign * each for each in bag.estimator.equation())
+            constants = cause.reporter.linear_constants(
+                cause.predictor.predict(bag.estimator, bag.link, origin)[0], intercepts[0]
+            )
+            for name, row, intercept in zip(form.scores, weights, intercepts, strict=True):
                 constant, terms = encoder.in_units(row, features)
                 scores.append(
                     {"name": name, "part": part, "intercept": float(intercept + constant), "terms": terms, **constants}
                 )
-    return {"formula": task.linear_formula(), "scores": scores}
+    return {"formula": task.reporter.linear_form().formula, "scores": scores}
 
 
-def ranking(data: Dataset, blocks: Arrays, steps: list[Step], context: Context, worth: float) -> Arrays:
+def ranking(data: Dataset, blocks: Blocks, steps: list[Step], context: Context, worth: float) -> Arrays:
     encoder = Encoder.fit(blocks["table"], data.features)
     blocks, names = blocks | {"table": encoder.transform(blocks["table"])}, encoder.names(data.features)
     for step in filter(extracts_table, steps):
-        transformer = step.build(context).fit(blocks[step.source], data.y)
+        transformer = step.build(context).fit(blocks[step.source], data.y.values)
         blocks, names = step.apply(transformer, blocks), names + _extracted_names(step, transformer, context)
     varying = np.flatnonzero(np.ptp(blocks["table"], axis=0) > 0)
-    (task, y), random = data.task.causes(data.y)[0], np.random.default_rng(context.seed)
-    patients, resamples = data.groups.max() + 1, list[Array]()
+    task, y = data.task.predictor.causes()[0], data.task.predictor.by_cause(data.y)[0]
+    random = np.random.default_rng(context.seed)
+    patients, resamples = data.y.patient.max() + 1, list[Array]()
     while len(resamples) < _RANKING_RESAMPLES:
-        rows = np.repeat(np.arange(len(y)), random.multinomial(patients, np.full(patients, 1 / patients))[data.groups])
+        rows = np.repeat(
+            np.arange(len(y)), random.multinomial(patients, np.full(patients, 1 / patients))[data.y.patient]
+        )
         # A kind that the draw missed brings one of its rows, since the model cannot be fitted without it.
-        missed = [random.choice(np.flatnonzero(own)) for own in task.essentials(y).values() if not own[rows].any()]
+        missed = [
+            random.choice(np.flatnonzero(own)) for own in task.sampler.required_rows(y).values() if not own[rows].any()
+        ]
         resamples.append(np.append(rows, missed).astype(int))
     X = blocks["table"][:, varying]
-    ranked = task.rank_features(X, y, context, worth, resamples) if len(varying) else {}
+    ranked = task.reporter.rank_features(X, y, context, worth, resamples) if len(varying) else {}
     steps_between = np.where(two_valued(X), np.ptp(X, axis=0), 0.0)
     return ranked | {"names": as_array([names[at] for at in varying]), "step": steps_between}

@@ -8,6 +8,7 @@ import sys
 import threading
 import warnings
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import wait
 from typing import Protocol
@@ -19,7 +20,6 @@ from threadpoolctl import threadpool_limits
 from advisor.fitting.jobs import AnyJob, Workload
 from advisor.plugin import Arrays
 from advisor.plugin_choice import PluginChoice
-from advisor.registry import Registry, using
 
 
 class FitError(Exception):
@@ -52,7 +52,7 @@ class LocalExecutor:
         pebble.CONSTS.sleep_unit = 0.02
         context = multiprocessing.get_context(start_method())
         # A spawned worker must load a spec's own plugins before it can unpickle their classes.
-        shared = workload if context.get_start_method() == "fork" else pickle.dumps(workload)
+        shared = workload if context.get_start_method() == "fork" else pickle.dumps(workload.without_code())
         self._new_pool = partial(
             pebble.ProcessPool, workers, initializer=_start_worker, initargs=(plugins, shared), context=context
         )
@@ -70,13 +70,18 @@ class LocalExecutor:
 
 
 _workload: Workload
-_registry: Registry
+
+
+def unpacked(pickled: bytes, plugins: PluginChoice) -> Workload:
+    """A workload that another process sent, with this process's own copy of its plugins."""
+    registry = plugins.registry()
+    workload: Workload = pickle.loads(pickled)
+    return replace(workload, registry=registry.for_task(workload.dataset.task.name))
 
 
 def _start_worker(plugins: PluginChoice, workload: Workload | bytes) -> None:
-    global _workload, _registry
-    _registry = plugins.registry()
-    _workload = pickle.loads(workload) if isinstance(workload, bytes) else workload
+    global _workload
+    _workload = unpacked(workload, plugins) if isinstance(workload, bytes) else workload
     # Pebble's own handler is Python code, which a fit stuck in compiled code would never reach.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_follow_parent, daemon=True).start()
@@ -97,12 +102,12 @@ def _follow_parent() -> None:
 
 
 def _work(job: AnyJob) -> Arrays:
-    return perform(job, _workload, _registry)
+    return perform(job, _workload)
 
 
-def perform(job: AnyJob, workload: Workload, registry: Registry) -> Arrays:
+def perform(job: AnyJob, workload: Workload) -> Arrays:
     try:
-        with using(registry), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             return workload.run(job)
     except Exception as error:
         raise FitError(f"{type(error).__name__}: {error}") from None

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature
 from advisor.data.encoding import Encoder
-from advisor.data.structure import ORDER, STACK
 from advisor.plugin import Array, Arrays, Context, Json, Reducer
 
 _CHUNKS, _FEWEST_ROWS, _MOST_ROWS = 8, 10, 200
@@ -18,20 +18,20 @@ def block_name(reducer: str, params: Json) -> str:
     return f"{reducer} {json.dumps(params, sort_keys=True)}"
 
 
-def chunks_of(blocks: Arrays) -> list[Array]:
+def chunks_of(blocks: Blocks) -> list[Array]:
     """Row numbers in batches that keep each scan's slices together and in order."""
     rows = np.arange(len(blocks["table"]))
-    stacks = blocks.get(STACK, rows)
-    order = np.lexsort((blocks.get(ORDER, rows), stacks))
+    stacks = rows if blocks.stack is None else blocks.stack
+    order = np.lexsort((rows if blocks.order is None else blocks.order, stacks))
     starts = np.flatnonzero(np.diff(stacks[order], prepend=-1))
     size = np.clip(len(rows) // _CHUNKS, _FEWEST_ROWS, _MOST_ROWS)
     return np.split(order, starts[np.unique(starts // size, return_index=True)[1]][1:])
 
 
-def extract(reducer: Reducer, params: Json, context: Context, blocks: Arrays, rows: Array) -> Array:
-    stacks = blocks[STACK][rows] if STACK in blocks else rows
+def extract(reducer: Reducer, params: Json, context: Context, blocks: Blocks, rows: Array) -> Array:
+    stacks = rows if blocks.stack is None else blocks.stack[rows]
     given = {"stacks": stacks} if reducer.uses_neighbours else {}
-    given |= {name: blocks[name][rows] for name in reducer.also_takes if name in blocks}
+    given |= {name: blocks[name][rows] for name in reducer.also_takes if name in blocks.arrays}
     return np.asarray(reducer.build(params, context).transform(blocks[reducer.takes][rows], **given))
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from advisor.data.blocks import Blocks
 from advisor.data.folds import some_patients
-from advisor.data.structure import PART
 from advisor.fitting.feature_extraction import Extracted, block_name, in_row_order
-from advisor.plugin import Array, Arrays, Context, Family, Json, Reducer, Task
-from advisor.registry import installed
+from advisor.plugin import Array, Arrays, Context, Family, Json, Outcome, Reducer, Task
+from advisor.registry import Registry
 from advisor.screening.candidates import Recipe
 
 
@@ -27,24 +27,20 @@ class Step:
     def build(self, context: Context) -> Any:
         return self.reducer.build(self.params, context) if self.reducer.learns else Extracted(self.reducer)
 
-    def apply(self, transformer: Any, blocks: Arrays) -> Arrays:
+    def apply(self, transformer: Any, blocks: Blocks) -> Blocks:
         reduced, gives = transformer.transform(blocks[self.source]), self.reducer.gives
         if gives == "table" != self.reducer.takes:
             reduced = np.hstack([blocks["table"], reduced])
         return blocks | {gives: reduced}
 
 
-def components(recipe: Recipe, task: str) -> tuple[Family, list[Step]]:
-    find = installed().find
-    steps = [Step(find("reducer", name, task).component, params) for name, params in recipe.reducers]
-    return find("family", recipe.family, task).component, steps
+def components(recipe: Recipe, registry: Registry) -> tuple[Family, list[Step]]:
+    """The family and the reducers that a recipe names."""
+    steps = [Step(registry.find("reducer", name).component, params) for name, params in recipe.reducers]
+    return registry.find("family", recipe.family).component, steps
 
 
-def take(blocks: Arrays, rows: Array | slice) -> Arrays:
-    return {name: block[rows] for name, block in blocks.items()}
-
-
-def _inputs(family: Family, blocks: Arrays) -> Any:
+def _inputs(family: Family, blocks: Blocks) -> Any:
     return blocks[family.inputs[0]] if len(family.inputs) == 1 else {name: blocks[name] for name in family.inputs}
 
 
@@ -71,50 +67,52 @@ class Pipeline:
     def can(self, method: str) -> bool:
         return hasattr(self.parts[0][0].estimator, method)
 
-    def inputs_of(self, bag: Bag, blocks: Arrays) -> Any:
+    def inputs_of(self, bag: Bag, blocks: Blocks) -> Any:
         for step, transformer in zip(self.steps, bag.transformers, strict=True):
             blocks = step.apply(transformer, blocks)
         return _inputs(self.family, blocks)
 
-    def _gather(self, blocks: Arrays, output: Callable[[Bag, Arrays], Array]) -> Array:
+    def _gather(self, blocks: Blocks, output: Callable[[Bag, Blocks], Array]) -> Array:
         """The mean output of the bags of each row's part."""
 
-        def of_part(bags: list[Bag], own: Arrays) -> Array:
+        def of_part(bags: list[Bag], own: Blocks) -> Array:
             each = [output(bag, own) for bag in bags]
             if len(each[0]) != len(own["table"]):
                 raise ValueError(f"it gave {len(each[0])} predictions for {len(own['table'])} rows")
             return each[0] if len(each) == 1 else np.mean(each, axis=0)
 
-        if PART not in blocks:
+        if blocks.part is None:
             return of_part(self.parts[0], blocks)
-        members = {part: np.flatnonzero(blocks[PART] == part) for part in np.unique(blocks[PART])}
-        outputs = [of_part(self.parts[part], take(blocks, rows)) for part, rows in members.items()]
+        members = {part: np.flatnonzero(blocks.part == part) for part in np.unique(blocks.part)}
+        outputs = [of_part(self.parts[part], blocks.take(rows)) for part, rows in members.items()]
         return in_row_order(list(members.values()), outputs)
 
     def causes(self, task: Task) -> list[tuple["Pipeline", Task]]:
-        return [(each, own) for each, (own, _) in zip((self, *self.other_causes), task.causes(), strict=True)]
+        return list(zip((self, *self.other_causes), task.predictor.causes(), strict=True))
 
-    def output(self, task: Task, blocks: Arrays) -> Array:
-        return task.combine([each._own_output(own, blocks) for each, own in self.causes(task)])
+    def output(self, task: Task, blocks: Blocks) -> Array:
+        return task.predictor.combine([each._own_output(own, blocks) for each, own in self.causes(task)])
 
-    def _own_output(self, task: Task, blocks: Arrays) -> Array:
-        return self._gather(blocks, lambda bag, own: task.predict(bag.estimator, bag.link, self.inputs_of(bag, own)))
+    def _own_output(self, task: Task, blocks: Blocks) -> Array:
+        return self._gather(
+            blocks, lambda bag, own: task.predictor.predict(bag.estimator, bag.link, self.inputs_of(bag, own))
+        )
 
-    def predict(self, task: Task, blocks: Arrays) -> Array:
-        return task.summarise(self.output(task, blocks), blocks)
+    def predict(self, task: Task, blocks: Blocks) -> Array:
+        return task.predictor.summarise(self.output(task, blocks), blocks.arrays)
 
-    def predict_adapted(self, blocks: Arrays, support: Arrays, labels: Array) -> Array:
+    def predict_adapted(self, blocks: Blocks, support: Blocks, labels: Array) -> Array:
         """Predictions for one person, given labelled rows of their own."""
 
-        def adapted(bag: Bag, own: Arrays) -> Array:
+        def adapted(bag: Bag, own: Blocks) -> Array:
             return bag.estimator.predict_adapted(self.inputs_of(bag, own), self.inputs_of(bag, support), labels)
 
         return self._gather(blocks, adapted).astype(float)
 
-    def extra_columns(self, blocks: Arrays) -> Arrays:
+    def extra_columns(self, blocks: Blocks) -> Arrays:
         names: list[str] = []
 
-        def stacked(bag: Bag, own: Arrays) -> Array:
+        def stacked(bag: Bag, own: Blocks) -> Array:
             columns = bag.estimator.predict_extra(self.inputs_of(bag, own))
             names[:] = columns
             return np.column_stack(list(columns.values()))
@@ -126,42 +124,45 @@ class Pipeline:
 
 
 def fit_pipelines(
-    recipes: Sequence[Recipe], task: Task, blocks: Arrays, y: Array, groups: Array, context: Context
+    recipes: Sequence[Recipe], registry: Registry, task: Task, blocks: Blocks, y: Outcome, context: Context
 ) -> list[Pipeline]:
-    """Fit recipes that differ only along their family's path."""
-    fits = [_fit_cause(recipes, own, blocks, outcome, groups, context) for own, outcome in task.causes(y)]
-    return [replace(first, other_causes=other_causes) for first, *other_causes in zip(*fits, strict=True)]
+    """Fit recipes that differ only along their family's path: for each cause, each part and each bag."""
+    (family, steps), bags = components(recipes[0], registry), recipes[0].bags
 
+    def fit_part(cause: Task, blocks: Blocks, y: Outcome) -> list[list[Bag]]:
+        fits = []
+        for seeded in (replace(context, seed=(context.seed + bag) % 2**31) for bag in range(bags)):
+            kept = slice(None) if bags == 1 else some_patients(cause, y, 2 / 3, seeded.seed)
+            fits.append(_fit_bag(recipes, family, steps, cause, blocks.take(kept), y[kept], seeded))
+        return [list(each) for each in zip(*fits, strict=True)]
 
-def _fit_cause(
-    recipes: Sequence[Recipe], task: Task, blocks: Arrays, y: Array, groups: Array, context: Context
-) -> list[Pipeline]:
-    family, steps = components(recipes[0], task.name)
-    parts = []
-    for part in range(context.parts):
-        rows = np.flatnonzero(blocks[PART] == part) if PART in blocks else slice(None)
-        own, fits = (take(blocks, rows), y[rows], groups[rows]), []
-        for bag in range(recipes[0].bags):
-            seeded = replace(context, seed=(context.seed + bag) % 2**31)
-            kept = slice(None) if recipes[0].bags == 1 else some_patients(task, *own[1:], 2 / 3, seeded.seed)
-            fits.append(_fit_bag(recipes, task, take(own[0], kept), own[1][kept], own[2][kept], seeded))
-        parts.append([list(bags) for bags in zip(*fits, strict=True)])
-    return [Pipeline(family, steps, list(each)) for each in zip(*parts, strict=True)]
+    rows = [slice(None) if blocks.part is None else blocks.part == part for part in range(context.parts)]
+    by_cause = []
+    for cause, own in zip(task.predictor.causes(), task.predictor.by_cause(y), strict=True):
+        parts = [fit_part(cause, blocks.take(each), own[each]) for each in rows]
+        by_cause.append([Pipeline(family, steps, list(each)) for each in zip(*parts, strict=True)])
+    return [replace(first, other_causes=others) for first, *others in zip(*by_cause, strict=True)]
 
 
 def _fit_bag(
-    recipes: Sequence[Recipe], task: Task, blocks: Arrays, y: Array, groups: Array, context: Context
+    recipes: Sequence[Recipe],
+    family: Family,
+    steps: list[Step],
+    task: Task,
+    blocks: Blocks,
+    y: Outcome,
+    context: Context,
 ) -> list[Bag]:
-    family, steps = components(recipes[0], task.name)
     transformers = [step.build(context) for step in steps]
     for step, transformer in zip(steps, transformers, strict=True):
-        transformer.fit(blocks[step.source], y, **({"groups": groups} if step.reducer.needs_groups else {}))
+        transformer.fit(blocks[step.source], y.values, **({"groups": y.patient} if step.reducer.needs_groups else {}))
         blocks = step.apply(transformer, blocks)
-    X, extra = _inputs(family, blocks), {"groups": groups} if family.needs_groups else {}
+    given = {"groups": y.patient if family.needs_groups else None, "sample_weight": y.weight, "entry": y.entry}
+    X, extra = _inputs(family, blocks), {name: own for name, own in given.items() if own is not None}
     estimators = [family.build(recipe.params, context) for recipe in recipes]
     if family.path and hasattr(estimators[0], "fit_path"):
-        estimators = estimators[0].fit_path(X, y, [recipe.params[family.path] for recipe in recipes], **extra)
+        estimators = estimators[0].fit_path(X, y.values, [recipe.params[family.path] for recipe in recipes], **extra)
     else:
         for estimator in estimators:
-            estimator.fit(X, y, **extra)
-    return [Bag(transformers, estimator, task.link(family, estimator, X, y)) for estimator in estimators]
+            estimator.fit(X, y.values, **extra)
+    return [Bag(transformers, estimator, task.predictor.link(family, estimator, X, y)) for estimator in estimators]

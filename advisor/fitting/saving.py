@@ -13,7 +13,7 @@ import safetensors.numpy
 from advisor.errors import AdvisorError
 from advisor.fitting.pipeline import Bag, Pipeline, components
 from advisor.plugin import Array, Arrays, Context
-from advisor.registry import installed
+from advisor.registry import Registry
 from advisor.screening.candidates import Recipe
 
 _SKOPS = "skops"
@@ -56,16 +56,18 @@ def dump_pipeline(pipeline: Pipeline) -> Arrays:
     return arrays
 
 
-def load_pipeline(recipe: Recipe, context: Context, arrays: Arrays) -> Pipeline:
-    family, steps = components(recipe, context.task)
+def load_pipeline(recipe: Recipe, context: Context, registry: Registry, arrays: Arrays) -> Pipeline:
+    family, steps = components(recipe, registry)
     builders = [*(partial(step.build, context) for step in steps), partial(family.build, recipe.params, context)]
     bags = []
     for number in range(context.parts * recipe.bags):
-        loaded = [_load(build, part(f"{number}/{position}", arrays)) for position, build in enumerate(builders)]
+        loaded = [
+            _load(build, part(f"{number}/{position}", arrays), registry) for position, build in enumerate(builders)
+        ]
         bags.append(Bag(loaded[:-1], loaded[-1], part(f"{number}/link", arrays)))
     causes = takewhile(bool, (part(f"cause {number}", arrays) for number in count()))
     parts = [bags[at : at + recipe.bags] for at in range(0, len(bags), recipe.bags)]
-    return Pipeline(family, steps, parts, [load_pipeline(recipe, context, own) for own in causes])
+    return Pipeline(family, steps, parts, [load_pipeline(recipe, context, registry, own) for own in causes])
 
 
 def holds_objects(arrays: Arrays) -> bool:
@@ -81,7 +83,7 @@ def _dump(step: Any) -> Arrays:
     return {_SKOPS: np.frombuffer(skops.io.dumps(step), np.uint8)}
 
 
-def _load(build: Callable[[], Any], arrays: Arrays) -> Any:
+def _load(build: Callable[[], Any], arrays: Arrays, registry: Registry) -> Any:
     step = build()
     if hasattr(step, "set_state"):
         step.set_state(arrays)
@@ -92,14 +94,8 @@ def _load(build: Callable[[], Any], arrays: Arrays) -> Any:
 
     content = arrays[_SKOPS].tobytes()
     named = skops.io.get_untrusted_types(data=content)
-    modules = [
-        "sklearn",
-        "sksurv",
-        "scipy",
-        "collections",
-        type(step).__module__,
-        *(entry.module for entry in installed().entries),
-    ]
+    modules = ["sklearn", "sksurv", "scipy", "collections", type(step).__module__]
+    modules += [entry.module for entry in registry.entries]
     packages = {module.partition(".")[0] for module in modules}
     if refused := [name for name in named if not _is_class_of(name, packages)]:
         raise AdvisorError(

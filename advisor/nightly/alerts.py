@@ -1,56 +1,41 @@
 """Alerts. One stands from night to night, until its cause goes or a person deals with it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Collection, Sequence
 
 from advisor.nightly.history import History
 from advisor.plugin import Json
-
-FAILED, REMOVED, WAITING, REGRESSED, DRIFTED = "failed", "removed", "waiting", "regressed", "drifted"
-
-
-@dataclass(frozen=True)
-class Alert:
-    kind: str
-    subject: str
-    """What tells it from others of its kind: a column, an error or a run."""
-    reason: str
-    arrivals: Sequence[int] = ()
-    """For drift, the first and last run that brought the patients in whom it was seen."""
-    since: int = 0
-    """The night that first raised it."""
-    acknowledged: bool = False
+from advisor.results.night import Alert
 
 
 def standing(history: History, name: str) -> list[Alert]:
     """The alerts of a spec's last verdict."""
     night, verdict = history.last_verdict(name)
-    if "alerts" in verdict:
-        return [Alert(**each) for each in verdict["alerts"]]
+    if not verdict or verdict.alerts or not verdict.attention:
+        return verdict.alerts if verdict else []
     # The first release stored only whether a verdict needed attention.
-    kind = verdict.get("status") if verdict.get("status") in (FAILED, REGRESSED, DRIFTED) else WAITING
-    return [Alert(str(kind), "", verdict["reason"], since=night)] if verdict.get("attention") else []
+    kind = verdict.status if verdict.status in ("failed", "regressed", "drifted") else "waiting"
+    return [Alert(kind=kind, subject="", reason=verdict.reason, since=night)]
 
 
 def carried_over(found: Sequence[Alert], before: Sequence[Alert], night: int) -> list[Alert]:
     """Tonight's alerts. One whose cause was there before keeps its date, and stays acknowledged if it was."""
-    earlier, alerts = {(each.kind, each.subject): each for each in before}, []
-    for alert in found:
-        old = earlier.get((alert.kind, alert.subject), replace(alert, since=night))
-        alerts.append(replace(alert, since=old.since, acknowledged=old.acknowledged))
-    return alerts
+    earlier = {(each.kind, each.subject): {"since": each.since, "acknowledged": each.acknowledged} for each in before}
+    fresh = {"since": night, "acknowledged": False}
+    return [each.model_copy(update=earlier.get((each.kind, each.subject), fresh)) for each in found]
 
 
 def as_fields(alerts: Sequence[Alert]) -> Json:
     """What a verdict says of its alerts."""
-    listed = [asdict(each) | {"arrivals": list(each.arrivals)} for each in alerts]
-    return {"attention": not all(each.acknowledged for each in alerts), "alerts": listed}
+    return {"attention": not all(each.acknowledged for each in alerts), "alerts": alerts}
 
 
-def settle(history: History, name: str, dealt_with: Callable[[Alert], bool], note: str) -> list[Alert]:
-    """Mark some of a spec's open alerts as acknowledged, add `note` to its verdict, and return them."""
+def settle(history: History, name: str, kinds: Collection[str] | None, note: str) -> list[Alert]:
+    """Acknowledge a spec's open alerts of these kinds, or all; add `note` to its verdict; and return them."""
     (night, verdict), alerts = history.last_verdict(name), standing(history, name)
-    if settled := [each for each in alerts if dealt_with(each) and not each.acknowledged]:
-        alerts = [replace(each, acknowledged=True) if each in settled else each for each in alerts]
-        history.add_verdict(night, verdict | as_fields(alerts) | {"reason": f"{verdict['reason']} {note}"})
+    settled = [each for each in alerts if (kinds is None or each.kind in kinds) and not each.acknowledged]
+    if verdict and settled:
+        alerts = [each.model_copy(update={"acknowledged": True}) if each in settled else each for each in alerts]
+        history.add_verdict(
+            night, verdict.model_copy(update=as_fields(alerts) | {"reason": f"{verdict.reason} {note}"})
+        )
     return settled

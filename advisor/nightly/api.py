@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from advisor.display.pages import Result
 from advisor.errors import InputError, suggestion
 from advisor.nightly import alerts, champions
 from advisor.nightly.history import FILE, History, opened
@@ -41,10 +42,14 @@ def triage(
     budget: str | float | None = None,
     keep: int | None = None,
     report: Callable[[Json], None] = lambda verdict: None,
-) -> Json:
-    """Run each spec in a folder that has changed, and judge it against its champion.
+) -> Result:
+    """Run each changed spec in the folder `specs`, judge it against its champion in `out`, and return the night.
 
-    `keep` prunes all but that many of each spec's latest runs. `report` is told each verdict as it is reached.
+    `jobs` and `scheduler` are as for `run`, and `budget` is for all specs together. `keep` prunes all but that many of
+    each spec's latest runs. `report` is told each verdict as it is reached.
+
+    >>> advisor.triage("specs", "triage")["specs"][0]["status"]
+    'unchanged'
     """
     try:
         allowed = math.inf if budget is None else seconds(budget)
@@ -54,39 +59,52 @@ def triage(
         raise InputError("The budget must be above 0, and the runs to keep must be 1 or more.")
     found = _find_specs(Path(specs), Path(out))
     with workers_for(jobs, scheduler) as workers, opened(Path(out), create=True) as history:
-        night = Night(history, history.begin_night(), workers, report)
+        night = Night(history, history.begin_night(), workers, lambda verdict: report(verdict.as_json()))
         verdicts = night.run(found, time.monotonic() + allowed)
         pruned = champions.prune(history, keep) if keep else 0
-        result = publish(history, night.number, verdicts) | {"pruned": pruned}
+        result = publish(history, night.number, verdicts).model_copy(update={"pruned": pruned})
         history.end_night()
-    return result
+    return Result(result)
 
 
 def _changed(history: History, name: str) -> Json:
     publish(history, *history.last_night())
-    return {"name": name, "champion": champions.link(history, name)}
+    return {"name": name, "champion": (champion := champions.link(history, name)) and champion.as_json()}
 
 
 def promote(name: str, out: Folder, run: int | None = None) -> Json:
-    """Make a spec's latest run, or the one of this number, its champion."""
+    """Make the latest run of the spec `name`, or the `run` of this number, its champion in `out`; return both.
+
+    >>> advisor.promote("diabetes", "triage", run=2)["champion"]["number"]
+    2
+    """
     with opened(Path(out)) as history:
         champions.promote(history, name, run)
         return _changed(history, name)
 
 
 def rollback(name: str, out: Folder) -> Json:
-    """Undo a spec's last promotion."""
+    """Undo the last promotion of the spec `name` in `out`, and return its name and champion.
+
+    >>> _ = advisor.promote("diabetes", "triage")
+    >>> advisor.rollback("diabetes", "triage")["champion"]["number"]
+    1
+    """
     with opened(Path(out)) as history:
         champions.roll_back(history, name)
         return _changed(history, name)
 
 
 def acknowledge(name: str, out: Folder) -> Json:
-    """Clear a spec's standing attention. Returns the reasons that were `acknowledged`."""
+    """Clear the standing attention of the spec `name` in `out`, and return the reasons that were `acknowledged`.
+
+    >>> advisor.acknowledge("diabetes", "triage")["acknowledged"]
+    []
+    """
     with opened(Path(out)) as history:
         if not history.last_verdict(name)[1]:
-            known = [each["name"] for each in history.last_night()[1]]
+            known = [each.name for each in history.last_night()[1]]
             raise InputError(f"The history has no spec '{name}'. {suggestion(name, known)}")
         with history.database:
-            settled = alerts.settle(history, name, lambda alert: True, "Acknowledged.")
+            settled = alerts.settle(history, name, None, "Acknowledged.")
         return _changed(history, name) | {"acknowledged": [each.reason for each in settled]}

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from advisor.data.blocks import Blocks
 from advisor.data.study import Study
-from advisor.fitting.pipeline import take
-from advisor.nightly.alerts import Alert
 from advisor.nightly.drift import drifted
-from advisor.plugin import Array, Arrays
+from advisor.plugin import Array
+from advisor.results.night import Alert
 from advisor.runs.model import Model
 from advisor.runs.patients import hashed_keys, hashed_rows
 
@@ -52,7 +52,7 @@ class Arrivals:
         latest = np.sort(self.runs[self.one_each])[-WINDOW:]
         return self.runs >= max(latest[0], self.runs.min() + 1)
 
-    def drift(self, champion: Model, blocks: Arrays, reference: Array, before: Sequence[Alert]) -> Moved:
+    def drift(self, champion: Model, blocks: Blocks, reference: Array, before: Sequence[Alert]) -> Moved:
         """The columns that moved. `blocks` are as the champion reads them, and `reference` holds its own columns."""
         table, tonight = self.study.table, self.runs == self.number
         moved = drifted(champion.features, reference, blocks["table"][self.one_each], ALPHA["all"])
@@ -68,7 +68,7 @@ class Arrivals:
         today, features = self.study.blocks["table"], self.study.roles.features
         spans: dict[str, Array] = {}
         for rows, others, look, only in (each for each in looks if each[0].any()):
-            moved = champion.check(table.take(rows), take(blocks, rows)).shifted
+            moved = champion.check(table.take(rows), blocks.take(rows)).shifted
             moved |= drifted(features, today[self.one_each & others], today[self.one_each & rows], ALPHA[look])
             for name in (each for each in moved if only in (None, each)):
                 spans[name] = np.append(spans.get(name, []), self.runs[rows])

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
+from advisor.data.blocks import Blocks
 from advisor.data.dataset import Dataset
-from advisor.fitting.pipeline import take
-from advisor.plugin import Array, Arrays, Json
+from advisor.plugin import Array, Arrays, Outcome
+from advisor.results.night import ChampionScore, PairedTest
+from advisor.results.run import RunSection
 from advisor.runs.model import OutcomeModel
 from advisor.runs.run import HeldOut
 from advisor.verdict.estimates import bootstrap_scores, falls_short
@@ -19,7 +21,7 @@ FEWEST_TO_COMPARE, _FEWEST_TO_JUDGE, _PROMOTION_P, _REGRESSION_Z = 20, 30, 0.025
 
 
 def same_columns(champion: OutcomeModel, dataset: Dataset) -> bool:
-    return (champion.task.name, champion.description["columns"]) == (dataset.task.name, dataset.outcome)
+    return (champion.task.name, champion.description["columns"]) == (dataset.task.name, dataset.columns)
 
 
 def same_labels(champion: OutcomeModel, dataset: Dataset) -> bool:
@@ -30,25 +32,25 @@ def same_labels(champion: OutcomeModel, dataset: Dataset) -> bool:
 def held_out_losses(dataset: Dataset, held_out: HeldOut, keys: Array) -> Arrays:
     """With a digest of who those rows are and what became of them, which tells whether another run's losses pair up."""
     y, order = dataset.y[held_out.rows], np.argsort(keys[held_out.rows], kind="stable")
-    cohort = [keys[held_out.rows][order].tolist(), y[order].tolist(), dataset.task.definition]
+    cohort = [keys[held_out.rows][order].tolist(), y.values[order].tolist(), dataset.task.definition]
     digest = np.frombuffer(hashlib.sha256(json.dumps(cohort).encode()).digest(), np.uint8)
-    return {"losses": dataset.task.losses(y, held_out.predictions)[order], "cohort": digest}
+    return {"losses": dataset.task.scorer.losses(y, held_out.predictions)[order], "cohort": digest}
 
 
-def _paired(champion: Array, challenger: Array, groups: Array, outcomes: int, basis: str) -> Json:
+def _paired(champion: Array, challenger: Array, groups: Array, outcomes: int, basis: str) -> PairedTest:
     """A t test of each patient's mean loss."""
     patients = np.unique(groups, return_inverse=True)[1]
     gains = np.bincount(patients, champion - challenger) / np.bincount(patients)
     t = gains.mean() / max(gains.std(ddof=1) / math.sqrt(len(gains)), 1e-12)
     p = float(stdtr(len(gains) - 1, -t))
-    return {
-        "basis": basis,
-        "patients": len(gains),
-        "loss_gain": float(gains.mean()),
-        "p": p,
-        "better": p < _PROMOTION_P / outcomes,
-        "worse": p > 1 - _PROMOTION_P,
-    }
+    return PairedTest(
+        basis=basis,
+        patients=len(gains),
+        loss_gain=float(gains.mean()),
+        p=p,
+        better=p < _PROMOTION_P / outcomes,
+        worse=p > 1 - _PROMOTION_P,
+    )
 
 
 @dataclass(frozen=True)
@@ -56,45 +58,44 @@ class Contest:
     """For one outcome. Masks and blocks have a row for each row of the data set."""
 
     champion: OutcomeModel
-    claimed: Json
-    """The champion's record."""
+    claimed: RunSection
     dataset: Dataset
     challenger: HeldOut
-    blocks: Arrays
+    blocks: Blocks
     """As the champion reads them."""
-    y: Array
+    y: Outcome
     new: Array
     outcomes: int
 
-    def champion_on(self, rows: Array) -> Json | None:
+    def champion_on(self, rows: Array) -> ChampionScore | None:
         """Its score on these of the new patients, if there are enough."""
-        rows, groups = rows & self.new, self.dataset.groups
+        rows, groups = rows & self.new, self.dataset.y.patient
         if (patients := len(np.unique(groups[rows]))) < _FEWEST_TO_JUDGE:
             return None
-        task, predictions = self.champion.task, self.champion.predict(take(self.blocks, rows), "recommended")[0]
-        metric, decision = task.metrics[self.claimed["metric"]], self.champion.choice("recommended")["decision"]
-        seen = bootstrap_scores(task, metric, self.y[rows], predictions, decision, groups[rows])
-        fell = falls_short(metric, self.claimed["estimate"], seen, _REGRESSION_Z)
-        return {"patients": patients, "estimate": seen, "regressed": fell}
+        task, predictions = self.champion.task, self.champion.predict(self.blocks.take(rows), "recommended")[0]
+        metric, decision = task.scorer.metrics[self.claimed.metric], self.champion.choice("recommended")["decision"]
+        seen = bootstrap_scores(task, metric, self.y[rows], predictions, decision)
+        fell = falls_short(metric, self.claimed.estimate, seen, _REGRESSION_Z)
+        return ChampionScore(patients=patients, estimate=seen, regressed=fell)
 
     def scorable(self) -> bool:
         """Whether the new patients' outcomes vary enough to be ranked: not so if all of them died."""
         task, y = self.champion.task, self.y[self.new]
-        predictions = self.champion.predict(take(self.blocks, self.new), "recommended")[0]
-        metric, decision = next(iter(task.metrics.values())), self.champion.choice("recommended")["decision"]
+        predictions = self.champion.predict(self.blocks.take(self.new), "recommended")[0]
+        metric, decision = next(iter(task.scorer.metrics.values())), self.champion.choice("recommended")["decision"]
         return math.isfinite(metric.score(task, y, predictions, decision))
 
-    def comparison(self, stored: Arrays, keys: Array) -> Json | None:
+    def comparison(self, stored: Arrays, keys: Array) -> PairedTest | None:
         """On the new patients or, if the cohort is the very same, on both runs' held-out predictions."""
         dataset, held_out = self.dataset, self.challenger
         own = held_out_losses(dataset, held_out, keys)
         if np.array_equal(stored.get("cohort", ()), own["cohort"]):
-            groups = dataset.groups[held_out.rows][np.argsort(keys[held_out.rows], kind="stable")]
+            groups = dataset.y.patient[held_out.rows][np.argsort(keys[held_out.rows], kind="stable")]
             return _paired(stored["losses"], own["losses"], groups, self.outcomes, "the same cohort, held out")
         shared = self.new[held_out.rows]
-        rows, task = held_out.rows[shared], self.champion.task.on_terms_of(dataset.task)
-        if len(np.unique(dataset.groups[rows])) < FEWEST_TO_COMPARE:
+        rows, task = held_out.rows[shared], self.champion.task.predictor.on_terms_of(dataset.task)
+        if len(np.unique(dataset.y.patient[rows])) < FEWEST_TO_COMPARE:
             return None
-        y, old = self.y[rows], self.champion.predict(take(self.blocks, rows), "recommended", task)[0]
-        losses = task.losses(y, old), dataset.task.losses(dataset.y[rows], held_out.predictions[shared])
-        return _paired(*losses, dataset.groups[rows], self.outcomes, "new patients")
+        y, old = self.y[rows], self.champion.predict(self.blocks.take(rows), "recommended", task)[0]
+        losses = task.scorer.losses(y, old), dataset.task.scorer.losses(dataset.y[rows], held_out.predictions[shared])
+        return _paired(*losses, dataset.y.patient[rows], self.outcomes, "new patients")

@@ -31,7 +31,7 @@ def outcome_change(dataset: Dataset, new: Array, one_each: Array, alpha: float) 
     known[rows] = True
     before, after = ~known[one_each & ~new], ~known[one_each & new]
     gaps = min(len(before), len(after)) > 0 and after.mean() > before.mean() and _shares(before, after, _GAPS_ALPHA)
-    signs = dataset.task.signs(dataset.y).astype(float)
+    signs = dataset.task.scorer.drift_scores(dataset.y).astype(float)
     old, recent = signs[(one_each & ~new)[rows]], signs[(one_each & new)[rows]]
     if min(len(old), len(recent)) < FEWEST:
         return None, bool(gaps)

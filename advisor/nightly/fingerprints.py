@@ -8,7 +8,7 @@ from pathlib import Path
 
 from advisor.data.study import Study
 from advisor.provenance import code_digest
-from advisor.registry import installed
+from advisor.registry import Registry
 from advisor.spec.loading import EXAMPLE
 from advisor.spec.model import Spec
 
@@ -27,14 +27,14 @@ def _data_file(spec: Spec) -> Path | None:
     return Path(spec.data) if spec.data and not spec.data.startswith(EXAMPLE) else None
 
 
-def spec_fingerprint(spec: Spec) -> str:
+def spec_fingerprint(spec: Spec, registry: Registry) -> str:
     """Of the settings, the table and the code. Where the files lie does not count."""
     data = _data_file(spec)
     settings = spec.model_dump(mode="json", exclude={"plugins", "promotion", *["data"] * bool(data)})
     values = [value for own in spec.settings.values() for each in own.values() for value in each]
     models = [Path(value) for value in values if isinstance(value, str) and Path(value).is_absolute()]
     files = [data, *sorted(data.parent.glob("*.sas7bcat"))] if data else []
-    serving = [entry for entry in installed().entries if entry.serves(spec.task)]
+    serving = registry.for_task(spec.task).entries
     modules = {(entry.module, *getattr(entry.component, "requires", ())): entry for entry in serving}
     code = sorted(map(code_digest, modules.values()))
     return hashlib.sha256(json.dumps([settings, _contents([*files, *models]), code]).encode()).hexdigest()

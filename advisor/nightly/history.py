@@ -11,7 +11,8 @@ from filelock import FileLock
 
 from advisor.errors import InputError
 from advisor.fitting.saving import from_bytes, to_bytes
-from advisor.plugin import Arrays, Json
+from advisor.plugin import Arrays
+from advisor.results.night import RunEntry, SpecVerdict
 
 FORMAT, FILE = 1, "history.sqlite"
 _OWN_NAMES = ("runs", "champions", "fits", "index.html", "digest.md")
@@ -74,51 +75,53 @@ class History:
         with self.database:
             self.database.execute("UPDATE nights SET finished = 1")
 
-    def last_night(self) -> tuple[int, list[Json]]:
+    def last_night(self) -> tuple[int, list[SpecVerdict]]:
         """Its number, and each spec's last verdict in it."""
         (night,) = self.database.execute("SELECT max(night) FROM verdicts").fetchone()
         found = self.database.execute("SELECT name, record FROM verdicts WHERE night = ? ORDER BY rowid", (night,))
-        return night, [json.loads(record) for _, record in sorted(dict(found).items())]
+        return night, [SpecVerdict.model_validate_json(record) for _, record in sorted(dict(found).items())]
 
-    def verdicts(self, name: str, night: int) -> list[Json]:
+    def verdicts(self, name: str, night: int) -> list[SpecVerdict]:
         found = self.database.execute(
             "SELECT record FROM verdicts WHERE name = ? AND night = ? ORDER BY rowid", (name, night)
         )
-        return [json.loads(record) for (record,) in found]
+        return [SpecVerdict.model_validate_json(record) for (record,) in found]
 
-    def last_verdict(self, name: str) -> tuple[int, Json]:
-        """With its night; 0 and nothing if the spec has had none."""
+    def last_verdict(self, name: str) -> tuple[int, SpecVerdict | None]:
+        """With its night; 0 and None if the spec has had none."""
         query = "SELECT night, record FROM verdicts WHERE name = ? ORDER BY rowid DESC LIMIT 1"
-        night, record = self.database.execute(query, (name,)).fetchone() or (0, "{}")
-        return night, json.loads(record)
+        night, record = self.database.execute(query, (name,)).fetchone() or (0, None)
+        return night, record and SpecVerdict.model_validate_json(record)
 
-    def add_verdict(self, night: int, record: Json) -> None:
-        self.database.execute("INSERT INTO verdicts VALUES (?, ?, ?)", (night, record["name"], json.dumps(record)))
+    def add_verdict(self, night: int, verdict: SpecVerdict) -> None:
+        row = night, verdict.name, json.dumps(verdict.as_json())
+        self.database.execute("INSERT INTO verdicts VALUES (?, ?, ?)", row)
 
     def names(self) -> list[str]:
         return [name for (name,) in self.database.execute("SELECT DISTINCT name FROM runs ORDER BY name")]
 
-    def runs(self, name: str) -> list[Json]:
+    def runs(self, name: str) -> list[RunEntry]:
         """Oldest first; a run's number is its place here, from 1."""
         reigning = self.reigns(name)[-1:]
         found = self.database.execute(
             "SELECT number, record, evidence IS NULL FROM runs WHERE name = ? ORDER BY number", (name,)
         )
         return [
-            json.loads(record)
-            | {
-                "number": number,
-                "folder": run_folder(name, number),
-                "pruned": bool(pruned),
-                "champion": [number] == reigning,
-            }
+            RunEntry(
+                **json.loads(record),
+                number=number,
+                folder=run_folder(name, number),
+                pruned=pruned,
+                champion=[number] == reigning,
+            )
             for number, record, pruned in found
         ]
 
-    def champion(self, name: str) -> Json | None:
-        return next((each for each in self.runs(name) if each["champion"]), None)
+    def champion(self, name: str) -> RunEntry | None:
+        return next((each for each in self.runs(name) if each.champion), None)
 
-    def add_run(self, name: str, number: int, record: Json, evidence: Arrays, keys: Iterable[str]) -> None:
+    def add_run(self, name: str, run: RunEntry, evidence: Arrays, keys: Iterable[str]) -> None:
+        number = (record := run.as_json()).pop("number")
         self.database.execute(
             "INSERT INTO runs VALUES (?, ?, ?, ?)", (name, number, json.dumps(record), to_bytes(evidence))
         )
@@ -127,11 +130,8 @@ class History:
         )
 
     def evidence(self, name: str, number: int) -> Arrays:
-        return from_bytes(
-            self.database.execute("SELECT evidence FROM runs WHERE name = ? AND number = ?", (name, number)).fetchone()[
-                0
-            ]
-        )
+        query = "SELECT evidence FROM runs WHERE name = ? AND number = ?"
+        return from_bytes(self.database.execute(query, (name, number)).fetchone()[0])
 
     def mark_pruned(self, name: str, number: int) -> None:
         self.database.execute("UPDATE runs SET evidence = NULL WHERE name = ? AND number = ?", (name, number))

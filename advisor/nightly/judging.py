@@ -1,19 +1,20 @@
 """A spec's status for the night, with its reasons."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from advisor.display.advice import outcomes_of, with_interval
+from advisor.data.blocks import Blocks
+from advisor.display.advice import with_interval
 from advisor.errors import InputError, listing
-from advisor.fitting.pipeline import take
 from advisor.fitting.saving import nested, part
-from advisor.nightly.alerts import DRIFTED, REGRESSED, Alert
 from advisor.nightly.arrivals import ALPHA, Arrivals
 from advisor.nightly.contest import FEWEST_TO_COMPARE, Contest, held_out_losses, same_columns, same_labels
 from advisor.nightly.drift import outcome_change
-from advisor.plugin import Array, Arrays, Json, Measurement
+from advisor.plugin import Array, Arrays, Json
+from advisor.results.night import Alert, OutcomeContest, RunEntry
+from advisor.results.run import RunResult, RunSection
 from advisor.runs.model import Model
 from advisor.runs.run import Run
 
@@ -34,8 +35,11 @@ class Finding:
 def unusable(problem: str, error: InputError, champion: int, before: Sequence[Alert]) -> Finding:
     """The finding when there is no champion to judge against. Drift that was flagged cannot be looked at again."""
     reason = f"The champion cannot be {problem}, and needs replacing: {error.shareable}"
-    alerts = [Alert(REGRESSED, f"{champion} {problem}", reason), *(each for each in before if each.kind == DRIFTED)]
-    return Finding(REGRESSED, [reason], alerts=alerts)
+    alerts = [
+        Alert(kind="regressed", subject=f"{champion} {problem}", reason=reason),
+        *(each for each in before if each.kind == "drifted"),
+    ]
+    return Finding("regressed", [reason], alerts=alerts)
 
 
 @dataclass(frozen=True)
@@ -57,21 +61,18 @@ class Tonight:
     def judge(self, champion: Run, number: int, evidence: Arrays) -> Finding:
         """Tonight's run against the champion, which is the run of this number."""
         datasets = self.arrivals.study.datasets
-        with self.run.loaded() as challenger:
-            needs = challenger.needs
         try:
-            with champion.loaded() as model:
-                if len(model.outcomes) != len(datasets) or not all(map(same_columns, model.outcomes, datasets)):
-                    finding = Finding(
-                        "new", ["The outcome has changed, so the champion answers another question."], True
-                    )
-                elif not all(map(same_labels, model.outcomes, datasets)):
-                    finding = Finding("new", [], True, holds=["the outcome's labels have changed"])
-                elif isinstance(datasets[0].task, Measurement):
-                    finding = Finding("steady", ["Nothing is learned, so the newest measurements stand."], True)
-                else:
-                    finding = self._against(champion, number, model, evidence)
-                changed = dict(needs.items() ^ model.needs.items())
+            if len(champion.model.outcomes) != len(datasets) or not all(
+                map(same_columns, champion.model.outcomes, datasets)
+            ):
+                finding = Finding("new", ["The outcome has changed, so the champion answers another question."], True)
+            elif not all(map(same_labels, champion.model.outcomes, datasets)):
+                finding = Finding("new", [], True, holds=["the outcome's labels have changed"])
+            elif not datasets[0].task.learns:
+                finding = Finding("steady", ["Nothing is learned, so the newest measurements stand."], True)
+            else:
+                finding = self._against(champion, number, champion.model, evidence)
+            changed = dict(self.run.model.needs.items() ^ champion.model.needs.items())
         except InputError as error:
             return unusable("used on tonight's data", error, number, self.before)
         finding.holds += [f"its inputs differ from the champion's in {listing(sorted(changed))}"] * bool(changed)
@@ -94,73 +95,72 @@ class Tonight:
             later = self.arrivals.runs > number
             for dataset in self.arrivals.study.datasets:
                 how, gaps = outcome_change(dataset, later, self.arrivals.one_each, ALPHA["outcome"])
-                moved |= {dataset.name: (how, ())} if how and (gaps or finding.status != REGRESSED) else {}
+                moved |= {dataset.name: (how, ())} if how and (gaps or finding.status != "regressed") else {}
                 finding.holds += [f"many new patients have no '{dataset.name}' yet"] * gaps
-        if finding.status == REGRESSED:
-            finding.alerts.append(Alert(REGRESSED, str(number), f"Run {number} does worse than it claimed."))
+        if finding.status == "regressed":
+            finding.alerts.append(
+                Alert(kind="regressed", subject=str(number), reason=f"Run {number} does worse than it claimed.")
+            )
         finding.details["drift"] = {name: how for name, (how, _) in moved.items()}
         finding.alerts += [
-            Alert(DRIFTED, name, f"Drift in {name} ({how}).", span) for name, (how, span) in moved.items()
+            Alert(kind="drifted", subject=name, reason=f"Drift in {name} ({how}).", arrivals=span)
+            for name, (how, span) in moved.items()
         ]
         if moved:
-            finding.status = DRIFTED
+            finding.status = "drifted"
             finding.reasons.insert(0, f"Drift in {listing(f'{name} ({how})' for name, (how, _) in moved.items())}.")
         finding.holds += ["tonight's data were flagged"] * bool(finding.alerts)
         return finding
 
     def _contest(
-        self, champion: Run, model: Model, blocks: Arrays, new: Array, evidence: Arrays, finding: Finding
+        self, champion: Run, model: Model, blocks: Blocks, new: Array, evidence: Arrays, finding: Finding
     ) -> None:
-        records, count, study = list[Json](), len(model.outcomes), self.arrivals.study
-        every = zip(model.outcomes, outcomes_of(champion.result), study.datasets, self.run.held_out, strict=True)
+        records, count, study = list[OutcomeContest](), len(model.outcomes), self.arrivals.study
+        every = zip(model.outcomes, champion.record.sections, study.datasets, self.run.held_out, strict=True)
         for number, (outcome, claimed, dataset, held_out) in enumerate(every):
             assert held_out is not None
-            rows, y = dataset.rows - 1, outcome.read_outcome(study.table)[0]
-            contest = Contest(outcome, claimed, dataset, held_out, take(blocks, rows), y, new[rows], count)
+            rows, y = dataset.rows - 1, replace(outcome.read_outcome(study.table)[0], patient=dataset.y.patient)
+            contest = Contest(outcome, claimed, dataset, held_out, blocks.take(rows), y, new[rows], count)
             scored, recent = contest.champion_on(new[rows]), self.arrivals.recent[rows]
             # A long good record would hide a recent fall.
-            if (new[rows] & ~recent).any() and (lately := contest.champion_on(recent)) and lately["regressed"]:
+            if (new[rows] & ~recent).any() and (lately := contest.champion_on(recent)) and lately.regressed:
                 scored = lately
             paired = contest.comparison(part(number, evidence), self.arrivals.keys[rows])
-            patients = len(set(dataset.groups[new[rows]]))
+            patients = len(set(dataset.y.patient[new[rows]]))
             records.append(
-                {"outcome": dataset.name, "new_patients": patients, "champion_score": scored, "comparison": paired}
+                OutcomeContest(outcome=dataset.name, new_patients=patients, champion_score=scored, comparison=paired)
             )
             finding.reasons += [f"{dataset.name}: " * (count > 1) + line for line in _in_words(records[-1], claimed)]
             if patients and not contest.scorable():
                 finding.holds.append(f"the champion cannot be scored on the new patients' '{dataset.name}'")
-        paired_all = [each["comparison"] for each in records if each["comparison"]]
-        finding.deserves_promotion = any(each["better"] for each in paired_all) and not any(
-            each["worse"] for each in paired_all
+        paired_all = [each.comparison for each in records if each.comparison]
+        finding.deserves_promotion = any(each.better for each in paired_all) and not any(
+            each.worse for each in paired_all
         )
-        fell = any(each["champion_score"] and each["champion_score"]["regressed"] for each in records)
-        finding.status = REGRESSED if fell else "improved" if finding.deserves_promotion else "steady"
-        finding.details |= {"new_patients": max(each["new_patients"] for each in records), "outcomes": records}
+        fell = any(each.champion_score and each.champion_score.regressed for each in records)
+        finding.status = "regressed" if fell else "improved" if finding.deserves_promotion else "steady"
+        finding.details |= {"new_patients": max(each.new_patients for each in records), "outcomes": records}
 
 
-def _in_words(record: Json, claimed: Json) -> list[str]:
-    lines, scored, paired = [], record["champion_score"], record["comparison"]
+def _in_words(record: OutcomeContest, claimed: RunSection) -> list[str]:
+    lines, scored, paired = [], record.champion_score, record.comparison
     if scored:
-        against = "well short of" if scored["regressed"] else "against"
+        against = "well short of" if scored.regressed else "against"
         lines.append(
-            f"On {scored['patients']:,} new patients the champion has {claimed['metric_label']} "
-            f"{with_interval(scored['estimate'])}, {against} the {claimed['estimate']['value']:.3f} claimed."
+            f"On {scored.patients:,} new patients the champion has {claimed.metric_label} "
+            f"{with_interval(scored.estimate)}, {against} the {claimed.estimate.value:.3f} claimed."
         )
     if not paired:
         return [
             *lines,
-            f"{record['new_patients']} patients are new to the champion; a comparison needs {FEWEST_TO_COMPARE} "
-            "held out.",
+            f"{record.new_patients} patients are new to the champion; a comparison needs {FEWEST_TO_COMPARE} held out.",
         ]
-    verdict = "better" if paired["better"] else "worse" if paired["worse"] else "not clearly better"
-    return [
-        *lines,
-        f"The challenger is {verdict} ({paired['basis']}: {paired['patients']:,} patients, p = {paired['p']:.2g}).",
-    ]
+    verdict = "better" if paired.better else "worse" if paired.worse else "not clearly better"
+    return [*lines, f"The challenger is {verdict} ({paired.basis}: {paired.patients:,} patients, p = {paired.p:.2g})."]
 
 
-def affordable_now(earlier: Json, result: Json) -> list[str]:
+def affordable_now(earlier: RunEntry, result: RunResult) -> list[str]:
     """The families that the screen dropped from an earlier run, and keeps in a larger sample."""
-    screen = result["screen"]
-    kept = [each["family"] for each in screen["families"] if each["status"] == "kept"]
-    return [name for name in kept if name in earlier["dropped"]] if screen["sample"]["rows"] > earlier["rows"] else []
+    screen = result.screen
+    kept = [each.family for each in screen.families if each.status == "kept"]
+    return [name for name in kept if name in earlier.dropped] if screen.sample.rows > earlier.rows else []

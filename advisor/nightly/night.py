@@ -7,22 +7,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from advisor.data.study import load_study
-from advisor.display.advice import outcomes_of, with_interval
+from advisor.display.advice import with_interval
+from advisor.driver import run_study
 from advisor.errors import AdvisorError, InputError, listing
 from advisor.fitting.store import FitStore
 from advisor.nightly import alerts, champions
-from advisor.nightly.alerts import FAILED, REMOVED, WAITING, Alert
 from advisor.nightly.arrivals import Arrivals
 from advisor.nightly.fingerprints import files_fingerprint, files_named, spec_fingerprint
 from advisor.nightly.history import History, now, run_folder
 from advisor.nightly.judging import Finding, Tonight, affordable_now, unusable
-from advisor.plugin import Json
+from advisor.results.night import Alert, RunEntry, SpecVerdict
 from advisor.runs.folder import RESULT
-from advisor.runs.launching import check_plugins_load, setting_of
+from advisor.runs.launching import Resources, Workers, check_plugins_load, setting_of
 from advisor.runs.run import Run
-from advisor.runs.training import Training, Workers
 from advisor.spec.loading import load_spec
 from advisor.spec.model import Spec
 
@@ -36,17 +36,17 @@ class Night:
     history: History
     number: int
     workers: Workers
-    report: Callable[[Json], None]
+    report: Callable[[SpecVerdict], None]
 
-    def run(self, specs: dict[str, Path], end: float) -> list[Json]:
-        verdicts: dict[str, Json] = {}
+    def run(self, specs: dict[str, Path], end: float) -> list[SpecVerdict]:
+        verdicts: dict[str, SpecVerdict] = {}
         due: dict[str, tuple[Spec, str]] = {}
         for name, path in specs.items():
             with self._contained(name, verdicts):
                 spec, share = load_spec(path), (end - time.monotonic()) / len(specs)
                 check_plugins_load(spec, min(max(share, _LEAST_SECONDS), _MOST_SECONDS_TO_LOAD))
-                with setting_of(spec):
-                    fingerprint = spec_fingerprint(spec)
+                with setting_of(spec) as (_, registry):
+                    fingerprint = spec_fingerprint(spec, registry)
                 if standing := self._standing(name, spec, fingerprint):
                     verdicts[name] = standing
                 else:
@@ -61,20 +61,20 @@ class Night:
         gone = (self._removed(name) for name in self.history.names() if name not in specs)
         return [*(verdicts[name] for name in specs), *filter(None, gone)]
 
-    def _removed(self, name: str) -> Json | None:
+    def _removed(self, name: str) -> SpecVerdict | None:
         """The verdict on a spec that has a champion and no file; None once that is acknowledged."""
-        if any(each.kind == REMOVED and each.acknowledged for each in alerts.standing(self.history, name)):
+        if any(each.kind == "removed" and each.acknowledged for each in alerts.standing(self.history, name)):
             return None
         reason = "Its spec is no longer in the folder, so nothing watches its champion."
-        return self._recorded(name, REMOVED, reason, [Alert(REMOVED, "", reason)])
+        return self._recorded(name, "removed", reason, [Alert(kind="removed", subject="", reason=reason)])
 
     def _turn(self, name: str) -> tuple[int, float]:
         """Whoever has waited longest goes first, and then the quick, whose spare time passes to the slow."""
         last = self.history.runs(name)[-1:]
-        return (last[0]["night"], last[0]["seconds"]) if last else (0, 0.0)
+        return (last[0].night, last[0].seconds) if last else (0, 0.0)
 
     @contextmanager
-    def _contained(self, name: str, verdicts: dict[str, Json]) -> Iterator[None]:
+    def _contained(self, name: str, verdicts: dict[str, SpecVerdict]) -> Iterator[None]:
         try:
             yield
         except sqlite3.OperationalError:
@@ -83,73 +83,82 @@ class Night:
             # Another library's message may quote a cell, and the digest is handed on.
             unforeseen = f"{type(error).__name__}; `advisor run` on the spec shows more."
             reason = error.shareable if isinstance(error, AdvisorError) else unforeseen
-            verdicts[name] = self._recorded(name, FAILED, reason, [Alert(FAILED, reason, reason)])
+            verdicts[name] = self._recorded(
+                name, "failed", reason, [Alert(kind="failed", subject=reason, reason=reason)]
+            )
 
-    def _recorded(self, name: str, status: str, reason: str, found: Sequence[Alert] = (), **details: object) -> Json:
+    def _recorded(
+        self, name: str, status: str, reason: str, found: Sequence[Alert] = (), **details: Any
+    ) -> SpecVerdict:
         """Store a verdict. Only a run looks at the data, so without one the alerts about them still stand."""
         before = alerts.standing(self.history, name)
-        kept = [] if "run" in details else [each for each in before if each.kind not in (FAILED, REMOVED)]
+        kept = [] if "run" in details else [each for each in before if each.kind not in ("failed", "removed")]
         if still := [each for each in kept if not each.acknowledged]:
             reason += f" Open since night {min(each.since for each in still)}: "
             reason += " ".join(each.reason for each in still[:5])
-        verdict = {"name": name, "status": status, "reason": reason, "promoted": False, **details}
-        verdict |= alerts.as_fields(alerts.carried_over([*found, *kept], before, self.number))
+        details |= alerts.as_fields(alerts.carried_over([*found, *kept], before, self.number))
+        verdict = SpecVerdict(name=name, status=status, reason=reason, **{"promoted": False} | details)
         with self.history.database:
             self.history.add_verdict(self.number, verdict)
         return verdict
 
-    def _standing(self, name: str, spec: Spec, fingerprint: str) -> Json | None:
+    def _standing(self, name: str, spec: Spec, fingerprint: str) -> SpecVerdict | None:
         """The verdict, if the spec needs no run."""
         last = next(reversed(self.history.runs(name)), None)
-        if (
-            not last
-            or last["fingerprint"] != fingerprint
-            or not (self.history.folder / last["folder"] / RESULT).exists()
-        ):
+        if not last or last.fingerprint != fingerprint or not (self.history.folder / last.folder / RESULT).exists():
             return None
-        if last["files_fingerprint"] != files_fingerprint(spec, last["files"]):
+        if last.files_fingerprint != files_fingerprint(spec, last.files):
             return None
-        if earlier := [each for each in self.history.verdicts(name, self.number) if each.get("run") == last["number"]]:
+        if earlier := [each for each in self.history.verdicts(name, self.number) if each.run == last.number]:
             return earlier[-1]
-        if last["rationed"]:
+        if last.rationed:
             return None
-        return self._recorded(name, "unchanged", f"Nothing has changed since run {last['number']}.", fits=0)
+        return self._recorded(name, "unchanged", f"Nothing has changed since run {last.number}.", fits=0)
 
-    def _run(self, name: str, spec: Spec, fingerprint: str, share: float) -> Json:
+    def _run(self, name: str, spec: Spec, fingerprint: str, share: float) -> SpecVerdict:
         history, started, earlier = self.history, time.monotonic(), self.history.runs(name)
         number = len(earlier) + 1
         (history.folder / "fits").mkdir(exist_ok=True)
         with (
-            setting_of(spec, training=True) as plugins,
+            setting_of(spec, training=True) as (plugins, registry),
             closing(FitStore(history.folder / "fits" / f"{name}.sqlite")) as store,
         ):
-            study = load_study(spec)
+            study = load_study(spec, registry)
             files = files_named(spec, study)
             prints = {"fingerprint": fingerprint, "files": files, "files_fingerprint": files_fingerprint(spec, files)}
-            run = Training(spec, study, plugins, self.workers, store).run(started + min(share, spec.budget or math.inf))
+            run = run_study(
+                study, Resources(plugins, self.workers, store), started + min(share, spec.budget or math.inf)
+            )
             arrivals = Arrivals(name, number, study, history.arrivals(name))
             tonight = Tonight(run, arrivals, alerts.standing(history, name))
             finding, promoted = self._judged(tonight, spec)
-            cut = any(each.get("cut_by_budget") for each in outcomes_of(run.result))
+            cut = any(each.cut_by_budget for each in run.record.sections)
             rationed = cut and share < (spec.budget or math.inf)
             if not rationed:
                 store.forget_unused()
-        folder, screen = history.folder / run_folder(name, number), run.result["screen"]
+        folder, screen = history.folder / run_folder(name, number), run.record.screen
         run.save(folder, overwrite=True)  # a killed night may have written it and not recorded it
-        affordable = affordable_now(earlier[-1], run.result) if earlier else []
+        affordable = affordable_now(earlier[-1], run.record) if earlier else []
         finding.reasons += [f"The sample has grown enough to afford {listing(affordable)}."] * bool(affordable)
         finding.reasons += ["The shared budget cut this run short; the next night carries on from its fits."] * rationed
-        record = {key: run.result[key] for key in ("metric_label", "estimate", "synthetic")} | prints
-        record |= {"night": self.number, "date": now(), "seconds": time.monotonic() - started, "rationed": rationed}
-        record |= {
-            "rows": screen["sample"]["rows"],
-            "dropped": [each["family"] for each in screen["families"] if each["status"] == "dropped"],
-        }
+        entry = RunEntry(
+            number=number,
+            metric_label=run.record.metric_label,
+            estimate=run.record.estimate,
+            synthetic=run.record.synthetic,
+            night=self.number,
+            date=now(),
+            seconds=time.monotonic() - started,
+            rationed=rationed,
+            rows=screen.sample.rows,
+            dropped=[each.family for each in screen.families if each.status == "dropped"],
+            **prints,
+        )
         details = {"run": number, "estimate": run.estimate, "promoted": promoted, "affordable": affordable}
         details |= {"fits": store.added, "fits_reused": len(store.used) - store.added, **finding.details}
         # The run, its crowning and its verdict are one transaction.
         with history.database:
-            history.add_run(name, number, record, tonight.evidence(), set(arrivals.keys))
+            history.add_run(name, entry, tonight.evidence(), set(arrivals.keys))
             if promoted:
                 history.crown(name, number)
             verdict = self._recorded(name, finding.status, " ".join(finding.reasons), finding.alerts, **details)
@@ -158,21 +167,21 @@ class Night:
 
     def _judged(self, tonight: Tonight, spec: Spec) -> tuple[Finding, bool]:
         """And whether tonight's run becomes the champion."""
-        name, number, result = tonight.arrivals.name, tonight.arrivals.number, tonight.run.result
+        name, number, result = tonight.arrivals.name, tonight.arrivals.number, tonight.run.record
         if not (champion := self.history.champion(name)):
-            chance = " It is not shown to be better than chance." * (result["better_than_chance"] is False)
-            score = f"{result['metric_label']} {with_interval(result['estimate'])}"
+            chance = " It is not shown to be better than chance." * (result.better_than_chance is False)
+            score = f"{result.metric_label} {with_interval(result.estimate)}"
             return Finding("new", [f"First run: {score}.{chance}"]), True
         try:
-            standing = Run.open(self.history.folder / champion["folder"])
+            standing = Run.open(self.history.folder / champion.folder)
         except InputError as error:
-            return unusable("opened", error, champion["number"], tonight.before), False
-        finding = tonight.judge(standing, champion["number"], self.history.evidence(name, champion["number"]))
+            return unusable("opened", error, champion.number, tonight.before), False
+        finding = tonight.judge(standing, champion.number, self.history.evidence(name, champion.number))
         promoted = finding.deserves_promotion and spec.promotion == "automatic" and not finding.holds
         if promoted:
             finding.reasons.append(f"Run {number} is the new champion.")
         elif finding.deserves_promotion:
             why = f", since {' and '.join(finding.holds)}" * bool(finding.holds)
             finding.reasons.append(f"Run {number} waits for `advisor promote {name}`{why}.")
-            finding.alerts.append(Alert(WAITING, str(number), finding.reasons[-1]))
+            finding.alerts.append(Alert(kind="waiting", subject=str(number), reason=finding.reasons[-1]))
         return finding, promoted

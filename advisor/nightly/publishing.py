@@ -4,23 +4,16 @@ from advisor.display import digest
 from advisor.display.pages import page
 from advisor.nightly import champions
 from advisor.nightly.history import FORMAT, History, now
-from advisor.plugin import Json
+from advisor.results.night import NightResult, SpecVerdict
 from advisor.runs.writing import replace_files
 
 
-def publish(history: History, night: int, verdicts: list[Json]) -> Json:
+def publish(history: History, night: int, verdicts: list[SpecVerdict]) -> NightResult:
     """Writes the links, the index page and the digest, and returns the night's result."""
-    specs = [each | {"champion": champions.link(history, each["name"])} for each in verdicts]
-    index, attention = history.folder / "index.html", any(each["attention"] for each in specs)
-    result = {
-        "format": FORMAT,
-        "night": night,
-        "date": now(),
-        "attention": attention,
-        "index": str(index),
-        "specs": specs,
-    }
-    trends = [{"name": each["name"], "runs": history.runs(each["name"])} for each in verdicts]
+    specs = [each.model_copy(update={"champion": champions.link(history, each.name)}) for each in verdicts]
+    index, attention = history.folder / "index.html", any(each.attention for each in specs)
+    result = NightResult(format=FORMAT, night=night, date=now(), attention=attention, index=str(index), specs=specs)
+    trends = [{"name": each.name, "runs": history.runs(each.name)} for each in verdicts]
     pages = {index: page("triage", result=result, trends=trends), history.folder / "digest.md": digest.markdown(result)}
     replace_files({path: text.encode() for path, text in pages.items()})
     return result

@@ -7,23 +7,33 @@ from advisor.plugin.disclosure import FEWEST_TO_SHOW, patients_with, rounded, sh
 from advisor.plugin.explaining import Case, Explainer, Files, HeldOutRows, Linear, Variable
 from advisor.plugin.formula import Formula
 from advisor.plugin.hooks import hookimpl
+from advisor.plugin.keys import LOWER, Column, Columns, Keys, Name, Positive, Share, TargetKeys, one_or_more
 from advisor.plugin.measurement import Measurement
+from advisor.plugin.outcome import Outcome
+from advisor.plugin.predicting import Predictor
 from advisor.plugin.profile import Profile
 from advisor.plugin.reading import Item, Reader
-from advisor.plugin.task import Metric, Proportion, Task
-from advisor.plugin.types import Array, Arrays, Json, Params, Space
+from advisor.plugin.reporting import LinearForm, Reporter
+from advisor.plugin.sampling import Sampler
+from advisor.plugin.scoring import Metric, Proportion, Scorer
+from advisor.plugin.task import StudyFacts, Task
+from advisor.plugin.types import Array, Arrays, Estimate, Json, Params, Place, Record, Space
 
 API_VERSION = 1
 
 __all__ = [
     "API_VERSION",
     "FEWEST_TO_SHOW",
+    "LOWER",
     "Array",
     "Arrays",
     "Case",
     "Cells",
+    "Column",
+    "Columns",
     "Context",
     "DataError",
+    "Estimate",
     "Example",
     "Explainer",
     "Family",
@@ -33,21 +43,36 @@ __all__ = [
     "InputError",
     "Item",
     "Json",
+    "Keys",
     "Linear",
+    "LinearForm",
     "Measurement",
     "Metric",
+    "Name",
+    "Outcome",
     "Params",
+    "Place",
+    "Positive",
+    "Predictor",
     "Profile",
     "Proportion",
     "Reader",
+    "Record",
     "Reducer",
+    "Reporter",
+    "Sampler",
+    "Scorer",
+    "Share",
     "Space",
     "SpecError",
+    "StudyFacts",
+    "TargetKeys",
     "Task",
     "Variable",
     "hookimpl",
     "label_key",
     "listing",
+    "one_or_more",
     "patients_with",
     "private",
     "rounded",

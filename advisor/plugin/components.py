@@ -17,6 +17,7 @@ class Context:
     """What `build` is told besides the hyperparameters."""
 
     task: str
+    """The kind of outcome."""
     seed: int
     outputs: int = 1
     final: bool = False
@@ -31,6 +32,7 @@ class Context:
 class _Step:
     name: str
     tasks: Sequence[str]
+    """The kinds of outcome that it can fit. It serves every task of those kinds, whatever its name."""
     build: Callable[[Params, Context], Any]
     """Returns an unfitted estimator or transformer with scikit-learn's method names."""
     capacity: Formula
@@ -62,7 +64,11 @@ class _Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Family(_Step):
-    """A kind of model. `docs/plugin-api.md` gives the methods that its estimator needs."""
+    """A kind of model. `docs/plugin-api.md` gives the methods that its estimator needs.
+
+    >>> from sklearn.linear_model import LinearRegression
+    >>> ols = Family(name="ols", tasks=["regression"], capacity=Formula("d + 1"), build=lambda *_: LinearRegression())
+    """
 
     inputs: Sequence[str] = ("table",)
     """The blocks it takes. With one, `X` is that block; with several, a dict of them."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from advisor.plugin.outcome import Outcome
 from advisor.plugin.task import Task
 from advisor.plugin.types import Array, Arrays, Json
 
@@ -87,12 +88,14 @@ class HeldOutRows:
 
     predict: Callable[[Array], Array]
     rows: Array
-    y: Array
+    y: Outcome
     refitted: bool
 
 
 @dataclass(frozen=True)
 class Case:
+    """What an explainer is given: one patient's `row`, the model as `predict`, and the user's `options`."""
+
     task: Task
     variables: Sequence[Variable]
     row: Array

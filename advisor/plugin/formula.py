@@ -35,9 +35,12 @@ def _compiled(expression: str) -> CodeType:
 
 @dataclass(frozen=True)
 class Formula:
-    """Arithmetic over a family's hyperparameters and the profile's sizes, such as `Formula("d + 1", "vc")`.
+    """Arithmetic over a family's hyperparameters and the profile's sizes. Calling it with both gives the capacity V.
 
     The expression is part of a plugin's code. Nothing from a spec or a data file is ever evaluated.
+
+    >>> Formula("k * d + 1")({"k": 2}, Profile("regression", 50, 50, 50, 4, Profile.flat_spectrum(50, 4)))
+    9.0
     """
 
     expression: str

@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
+from advisor.plugin import keys
 from advisor.plugin.cells import Cells
+from advisor.plugin.outcome import Outcome
 from advisor.plugin.task import Task
 from advisor.plugin.types import Array, Arrays, Json
 
@@ -14,11 +16,11 @@ from advisor.plugin.types import Array, Arrays, Json
 class Measurement(Task):
     """Where true answers are given, settings are validated as usual; otherwise a family's first start is used.
 
-    `summarise` compares an estimator's output with the block `truth`, which no estimator sees.
+    Its predictor's `summarise` compares an estimator's output with the block `truth`, which no estimator sees.
     """
 
-    roles = ()
-    blends = False
+    Keys = keys.Keys
+    learns = False
     files: ClassVar[Mapping[str, str]]
     """The columns of file paths, and the block that each is read as."""
     truth: ClassVar[str]
@@ -27,31 +29,14 @@ class Measurement(Task):
     output: ClassVar[str]
     """The table that it writes into the run folder."""
 
-    @classmethod
-    def define(cls, columns: Mapping[str, Cells], options: Json) -> Self:
-        return cls({})
-
-    def encode(self, columns: Mapping[str, Cells]) -> Array:
-        return np.zeros(len(columns["truth"].rows))
-
-    def counts(self, y: Array) -> Json:
-        return {}
-
-    @classmethod
-    def effective_size(cls, counts: Json) -> float:
-        return float(counts["rows"])
-
-    def strata(self, y: Array) -> Array:
-        return np.zeros(len(y), int)
-
-    def predict(self, estimator: Any, link: Arrays, X: Any) -> Array:
-        return estimator.predict(X)
+    def encode(self, columns: Mapping[str, Cells]) -> Outcome:
+        return Outcome(np.zeros(len(columns["truth"].rows)))
 
     def check(self, blocks: Arrays, columns: Mapping[str, Cells]) -> None:
         """Raise if a row's files or cells do not go together."""
 
     def pictures(self, output: Array, blocks: Arrays, rows: Array) -> list[Json]:
-        """What was measured, drawn on the files: each has a `caption` and a `png` in base 64."""
+        """The `output` drawn on these rows' files. Each picture has a `caption` and a `png` in base 64."""
         return []
 
     @abstractmethod

@@ -10,28 +10,28 @@ from advisor.data.columns import Feature, encode_features, infer_feature
 from advisor.data.input_record import level_digests
 from advisor.data.non_features import reason_to_leave_out
 from advisor.data.rules import columns_read, rules_behind
-from advisor.data.structure import PART
 from advisor.data.study import Study
 from advisor.data.summaries import cohort_table, summarise
 from advisor.errors import DataError
-from advisor.fitting.jobs import Workload
 from advisor.fitting.saving import nested
 from advisor.plugin import FEWEST_TO_SHOW, Arrays, Json, patients_with
 from advisor.plugin_choice import PluginChoice
 from advisor.provenance import library_versions, required_versions
-from advisor.registry import installed
+from advisor.results.base import FORMAT
+from advisor.results.run import CohortSummary, RunResult, RunSection
+from advisor.runs.model import freeze_outcome
 from advisor.runs.patients import Cohort, record_patients
 from advisor.runs.predicting import prefixed
-from advisor.runs.run import FORMAT, HeldOut, Run, combined
+from advisor.runs.run import HeldOut, Run
 from advisor.runs.writing import as_csv
 from advisor.spec.model import Spec
 from advisor.verdict.per_patient import patient_columns, patient_scores
-from advisor.verdict.verdict import Verdict
+from advisor.verdict.record import Findings, run_section
 
 
 @dataclass(frozen=True)
 class Finished:
-    record: Json
+    section: RunSection
     description: Json
     arrays: Arrays = field(default_factory=dict)
     out_of_fold: pd.DataFrame = field(
@@ -41,16 +41,16 @@ class Finished:
     held_out: HeldOut | None = None
 
 
-def held_out_tables(
-    study: Study, workload: Workload, verdict: Verdict
-) -> tuple[pd.DataFrame, pd.DataFrame | None, HeldOut]:
+def finish(study: Study, found: Findings) -> Finished:
+    """One outcome's section of the result, its frozen model, and its held-out predictions."""
+    workload, verdict = found.workload, found.verdict
     dataset, folds, decision = workload.dataset, workload.folds, verdict.recommended.decision
     task, scored, patients = dataset.task, folds.scored, None
-    columns = {"fold": folds.assignment[:, scored].ravel() + 1, **task.table(verdict.out_of_fold, decision)}
+    columns = {"fold": folds.assignment[:, scored].ravel() + 1, **task.reporter.table(verdict.out_of_fold, decision)}
     if folds.tested is not None:
         columns["fold"] = np.where(folds.tested[scored], "test", "validation")
     if verdict.pooling:
-        columns |= patient_columns(task, verdict.pooling, verdict.out_of_fold, folds.repeated(dataset.groups))
+        columns |= patient_columns(task, verdict.pooling, verdict.out_of_fold, dataset.y.patient[folds.repeated])
     judged = verdict.correction.resamples.judged[: len(scored)]
     held_out = HeldOut(scored[judged], verdict.out_of_fold[: len(scored)][judged])
     if dataset.layouts and study.roles.group:
@@ -58,7 +58,10 @@ def held_out_tables(
         patients = patient_scores(task, verdict.metric, dataset.y[held_out.rows], held_out.predictions, decision, keys)
         patients.insert(0, "outcome", dataset.name)
     index = pd.MultiIndex.from_product([range(1, folds.repeats + 1), dataset.rows[scored]], names=["repeat", "row"])
-    return pd.DataFrame(prefixed(columns, dataset.name, len(study.datasets)), index=index), patients, held_out
+    table = pd.DataFrame(prefixed(columns, dataset.name, len(study.datasets)), index=index)
+    return Finished(
+        run_section(found), *freeze_outcome(workload, found.choices, verdict.pooling), table, patients, held_out
+    )
 
 
 def _rule_sources(spec: Spec, study: Study) -> list[Feature]:
@@ -82,16 +85,16 @@ def _rare_levels(study: Study) -> dict[str, list[str]]:
 
 
 def _part_names(study: Study) -> list[str]:
-    sizes = patients_with(study.blocks[PART], study.patients) if PART in study.blocks else {}
+    sizes = {} if study.blocks.part is None else patients_with(study.blocks.part, study.patients)
     parts = enumerate(study.roles.structure.parts)
     return [name if sizes.get(at, 0) >= FEWEST_TO_SHOW else f"part {at + 1}" for at, name in parts]
 
 
-def assemble(spec: Spec, study: Study, plugins: PluginChoice, finished: list[Finished]) -> Run:
-    table, roles, first, versions = study.table, study.roles, study.datasets[0], library_versions()
-    tried = [own for each in finished for own in each.record["candidates"] if own["status"] == "validated"]
-    names = {step.get("family") or step["name"] for own in tried for step in (own, *own["reducers"])}
-    for entry in (each for each in installed().entries if each.component.name in names):
+def assemble(study: Study, plugins: PluginChoice, finished: list[Finished]) -> Run:
+    spec, table, roles, first, versions = study.spec, study.table, study.roles, study.datasets[0], library_versions()
+    tried = [own for each in finished for own in each.section.candidates if own.status == "validated"]
+    names = {name for own in tried for name in (own.family, *(step.name for step in own.reducers))}
+    for entry in (each for each in study.registry.entries if each.component.name in names):
         versions |= required_versions(entry)
     used = np.isin(table.rows, np.concatenate([each.rows if each.has_outcome else [] for each in study.datasets]))
     raw, sources = study.blocks["table"][used], _rule_sources(spec, study)
@@ -126,17 +129,30 @@ def assemble(spec: Spec, study: Study, plugins: PluginChoice, finished: list[Fin
     patients = record_patients(cohort.take(used), key, first.fingerprint)
     columns = cohort_table([*roles.features, *sources], variables, table.take(used), described, study.patients[used])
     scores = [each.patients for each in finished if each.patients is not None]
-    files = {"per_patient.csv": as_csv(pd.concat(scores)).encode()} if scores and first.task.blends else {}
+    files = {"per_patient.csv": as_csv(pd.concat(scores)).encode()} if scores and first.task.learns else {}
 
-    records = [each.record | {"warnings": [*roles.warnings, *each.record["warnings"]]} for each in finished]
-    result = combined(records, task=spec.task, synthetic=table.synthetic, engine=spec.engine, seed=spec.seed)
-    result |= {
-        "columns": roles.columns,
-        "cohort": {"rows": len(raw), "columns": columns},
-        "parts": _part_names(study),
-        "rules": model["rules"],
-        "versions": versions,
-        "files": sorted(files),
-    }
-    keys = spec.model_dump(mode="json", exclude_none=True)
-    return Run(result, keys, out_of_fold, files, model, arrays, patients, [each.held_out for each in finished])
+    result = RunResult.of(
+        [each.section.model_copy(update={"warnings": [*roles.warnings, *each.section.warnings]}) for each in finished],
+        task=spec.task,
+        synthetic=table.synthetic,
+        engine=spec.engine,
+        seed=spec.seed,
+        columns=roles.columns,
+        cohort=CohortSummary(rows=len(raw), columns=columns),
+        parts=_part_names(study),
+        rules=model["rules"],
+        versions=versions,
+        files=sorted(files),
+    )
+    own = study.keys.model_dump(mode="json", exclude_none=True)
+    keys = {"task": spec.task} | own | spec.model_dump(mode="json", exclude_none=True, exclude=set(own))
+    return Run(
+        spec=keys,
+        out_of_fold=out_of_fold,
+        files=files,
+        patients=patients,
+        held_out=[each.held_out for each in finished],
+        _result=result,
+        _description=model,
+        _arrays=arrays,
+    )

@@ -7,18 +7,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature, encode_features
 from advisor.data.encoding import Encoder
 from advisor.data.folds import make_folds
 from advisor.data.rules import with_derived
-from advisor.data.structure import PART, STACK
 from advisor.data.table import Table
 from advisor.errors import InputError, revealed, suggestion
-from advisor.fitting.describing import equation, has_equation
-from advisor.fitting.pipeline import take
+from advisor.fitting.describing import equation
 from advisor.fitting.saving import part
-from advisor.plugin import Array, Arrays, Case, Cells, Explainer, Files, HeldOutRows, Json, Linear, Task
-from advisor.registry import installed
+from advisor.plugin import Array, Case, Cells, Explainer, Files, HeldOutRows, Json, Linear, Task
+from advisor.registry import Registry
 from advisor.runs.model import Model, OutcomeModel
 from advisor.runs.refit import dataset_of, refitted
 
@@ -26,8 +25,10 @@ _FEWEST_UNSEEN, _FOLDS, _ENOUGH_ROWS, _MOST_ROWS = 20, 5, 1000, 2000
 COUNTERFACTUAL = "counterfactual"
 
 
-def explain_case(case: Case, method: str | None, row_named: object = True) -> tuple[Explainer, Json]:
-    offered = {name: entry.component for name, entry in installed().all("explainer", case.task.name).items()}
+def explain_case(
+    case: Case, registry: Registry, method: str | None, row_named: object = True
+) -> tuple[Explainer, Json]:
+    offered = {name: entry.component for name, entry in registry.all("explainer").items()}
     suitable = sorted((each for each in offered.values() if each.suits(case)), key=lambda each: -each.priority)
     if not offered or not (method or suitable):
         raise InputError(f"No installed explainer takes this {case.task.name} model.")
@@ -46,7 +47,7 @@ def explain_case(case: Case, method: str | None, row_named: object = True) -> tu
     if explainer.per_row:
         predictions = case.files.predict("table", []) if case.files else case.predict(case.row[None], case.task)
         explained["prediction"] = {
-            name: own.tolist()[0] for name, own in case.task.table(predictions, case.decision).items()
+            name: own.tolist()[0] for name, own in case.task.reporter.table(predictions, case.decision).items()
         }
     return explainer, explained
 
@@ -70,26 +71,26 @@ class Subject:
     @cached_property
     def _companions(self) -> Array:
         """The rows that are read with this one: the slices of its scan."""
-        stacks = self.model.structure.blocks(self.table)[0].get(STACK, np.arange(len(self.table)))
-        return np.flatnonzero(stacks == stacks[self.position])
+        stacks = self.model.structure.blocks(self.table, {})[0].stack
+        return np.array([self.position]) if stacks is None else np.flatnonzero(stacks == stacks[self.position])
 
     @cached_property
-    def read(self) -> tuple[Arrays, list[str]]:
+    def read(self) -> tuple[Blocks, list[str]]:
         table = self.table.take(self._companions)
         blocks, warnings = self.model.blocks(table)
         return blocks, [*map(revealed, self.model.check(table, blocks).warnings), *warnings]
 
     @cached_property
-    def _own(self) -> Arrays:
+    def _own(self) -> Blocks:
         """The row's blocks, with what reducers extract from its files."""
-        return take(self.outcome.extracted(self.read[0], self.choice), self._companions == self.position)
+        return self.outcome.extracted(self.read[0], self.choice).take(self._companions == self.position)
 
     @property
     def _part(self) -> int:
         """Which of the separately modelled parts the row is in."""
-        return int(self._own[PART][0]) if PART in self._own else 0
+        return 0 if self._own.part is None else int(self._own.part[0])
 
-    def _predict(self, outcome: OutcomeModel, table: Table, blocks: Arrays, task: Task, rows: Array) -> Array:
+    def _predict(self, outcome: OutcomeModel, table: Table, blocks: Blocks, task: Task, rows: Array) -> Array:
         """`rows` replace the columns of `table`, whose rows they go through again and again."""
         again, features = np.arange(len(rows)) % len(table), rows
         if self.model.deriving:
@@ -102,44 +103,44 @@ class Subject:
             features = encode_features(self.model.features, whole)
         raw_files = self.model.description["inputs"].values()
         taken = {name for pipeline in outcome.members(self.choice)[0] for name in pipeline.blocks_taken}
-        repeated = {name: own[again] for name, own in blocks.items() if name not in raw_files or name in taken}
+        repeated = blocks.only(blocks.arrays.keys() - raw_files | taken).take(again)
         return outcome.predict(repeated | {"table": features}, self.choice, task)[0]
 
     def case(self, options: Json, seed: int, metric: str) -> Case:
         own, task = self.table.take(np.array([self.position])), self.outcome.task
         described = {each.name: each for each in self.model.inputs.variables}
         return Case(
-            task,
-            [described[each.name] for each in self._columns],
-            encode_features(self._columns, own)[0],
-            lambda rows, asked: self._predict(self.outcome, own, self._own, asked, rows),
-            self.outcome.choice(self.choice)["decision"],
-            options,
-            seed,
-            self._linear(),
-            self._files() if self.model.description["inputs"] else None,
-            self._held_out,
-            metric,
+            task=task,
+            variables=[described[each.name] for each in self._columns],
+            row=encode_features(self._columns, own)[0],
+            predict=lambda rows, asked: self._predict(self.outcome, own, self._own, asked, rows),
+            decision=self.outcome.choice(self.choice)["decision"],
+            options=options,
+            seed=seed,
+            linear=self._linear(),
+            files=self._files() if self.model.description["inputs"] else None,
+            held_out=self._held_out,
+            metric=metric,
         )
 
     def _linear(self) -> Linear | None:
         outcome, numbers = self.outcome, self.outcome.numbers(self.choice)
+        pipeline, at = outcome.members(self.choice)[0][0], self._part
         if (
             self.model.deriving
             or len(numbers) > 1
-            or not has_equation(outcome.recipe(numbers[0])[0], outcome.task.name)
+            or not (pipeline.family.linear and outcome.recipe(numbers[0])[0].is_plain)
         ):
             return None
-        (pipeline,), at = outcome.members(self.choice)[0], self._part
         stated = equation(pipeline, outcome.task, Encoder(part("encoder", outcome.arrays)), self.model.features)
         if len(scores := [each for each in stated["scores"] if each["part"] == at]) > 1:
             return None
         weights, encoded = pipeline.parts[at][0].estimator.equation()[0][0], outcome.encoded(self._own, slice(None))
-        step = outcome.task.linear_sign * weights / max(weights @ weights, 1e-300)
+        step = outcome.task.reporter.linear_form().sign * weights / max(weights @ weights, 1e-300)
 
         def shifted(amounts: Array, task: Task) -> Array:
             moved = {"table": encoded["table"] + np.outer(amounts, step)}
-            return pipeline.predict(task, take(encoded, np.zeros(len(amounts), int)) | moved)
+            return pipeline.predict(task, encoded.take(np.zeros(len(amounts), int)) | moved)
 
         terms = scores[0]["terms"]
         return Linear(
@@ -159,14 +160,16 @@ class Subject:
             if not len(variants):
                 return outcome.predict(self._own, self.choice)[0]
             size = len(self._companions)
-            copies = take(blocks, np.tile(np.arange(size), len(variants)))
+            copies = blocks.take(np.tile(np.arange(size), len(variants)))
             for number, variant in enumerate(variants):
                 copies[block][number * size + at] = variant
-            copies |= {STACK: np.arange(len(variants)).repeat(size)} if STACK in copies else {}
-            return outcome.predict(take(outcome.extracted(copies, self.choice), slice(at, None, size)), self.choice)[0]
+            copies = copies if copies.stack is None else replace(copies, stack=np.arange(len(variants)).repeat(size))
+            return outcome.predict(outcome.extracted(copies, self.choice).take(slice(at, None, size)), self.choice)[0]
 
         layouts = self.model.description["layouts"]
-        return Files(blocks, at, {name: own.get("channels", ()) for name, own in layouts.items()}, members, predict)
+        return Files(
+            blocks.arrays, at, {name: own.get("channels", ()) for name, own in layouts.items()}, members, predict
+        )
 
     def _held_out(self) -> Iterator[HeldOutRows]:
         """The table's new patients if there are enough; otherwise its folds, with the model refitted without each."""
@@ -187,7 +190,7 @@ class Subject:
         for outcome, held_out in splits:
             rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(held_out))[:_MOST_ROWS])
             table = self.table.take(dataset.rows[rows] - 1)
-            predict = partial(self._predict, outcome, table, take(dataset.blocks, rows), outcome.task)
+            predict = partial(self._predict, outcome, table, dataset.blocks.take(rows), outcome.task)
             yield HeldOutRows(
                 predict, encode_features(self._columns, table), dataset.y[rows], outcome is not self.outcome
             )

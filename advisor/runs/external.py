@@ -1,27 +1,31 @@
 """Scores a frozen model on new patients."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
+from advisor.data.blocks import Blocks
 from advisor.data.dataset import design_effect
 from advisor.data.groups import patient_keys
 from advisor.data.missing_codes import refuse_coded_outcome
 from advisor.data.outcomes import outcome_cells, refuse_selective_gaps
 from advisor.data.table import Table
 from advisor.errors import DataError, withheld
-from advisor.fitting.pipeline import take
-from advisor.plugin import FEWEST_TO_SHOW, Array, Arrays, Json, Proportion
+from advisor.plugin import FEWEST_TO_SHOW, Array, Proportion
+from advisor.results.new_data import Certificate, ValidationSection
+from advisor.results.run import RunSection
 from advisor.runs.model import Model, OutcomeModel
 from advisor.verdict.correction import DETAIL_RESAMPLES
 from advisor.verdict.estimates import (
     all_scores,
     beats_chance,
     falls_short,
-    figure,
     informative_rows,
-    nest,
+    interval_estimate,
+    reported,
     trials_behind,
 )
 from advisor.verdict.resampling import resample
@@ -29,8 +33,10 @@ from advisor.verdict.resampling import resample
 _RESAMPLES = 400
 
 
-def validate_model(model: Model, table: Table, choice: str, trained: list[Json], allow_shift: bool) -> list[Json]:
-    """A record for each outcome; `trained` holds the run's own records."""
+def validate_model(
+    model: Model, table: Table, choice: str, trained: Sequence[RunSection], allow_shift: bool
+) -> list[ValidationSection]:
+    """A section for each outcome; `trained` holds the run's own."""
     blocks, warnings = model.blocks(table)
     overlap = model.overlap(table, blocks)
     if (seen := overlap.seen).mean() > 0.9 and (~seen).sum() < 10:
@@ -39,70 +45,77 @@ def validate_model(model: Model, table: Table, choice: str, trained: list[Json],
         warnings.append(f"{seen.sum()} rows belong to patients in the training data and were left out.")
     if overlap.doubt:
         warnings.append(f"There is no certificate, and the scores may be too good: {overlap.doubt}.")
-    table, blocks = table.take(~seen), take(blocks, ~seen)
+    table, blocks = table.take(~seen), blocks.take(~seen)
     warnings += map(withheld, model.check(table, blocks).accepted(allow_shift))
     pairs = zip(model.outcomes, trained, strict=True)
     records = [_validate(model, outcome, table, blocks, choice, record, warnings) for outcome, record in pairs]
-    return [
-        each | {"certificate": None, "no_certificate": overlap.doubt} if overlap.doubt else each for each in records
-    ]
+    doubted = {"certificate": None, "no_certificate": overlap.doubt} if overlap.doubt else {}
+    return [each.model_copy(update=doubted) for each in records]
 
 
 def _validate(
-    model: Model, outcome: OutcomeModel, table: Table, blocks: Arrays, choice: str, trained: Json, warnings: list[str]
-) -> Json:
+    model: Model,
+    outcome: OutcomeModel,
+    table: Table,
+    blocks: Blocks,
+    choice: str,
+    trained: RunSection,
+    warnings: list[str],
+) -> ValidationSection:
     task, (y, known) = outcome.task, outcome.read_outcome(table)
     columns = outcome_cells(table, outcome.description["columns"])
     if model.description.get("missing_outcome") != "drop":
         refuse_selective_gaps(task, columns, known, "To leave them out anyway, remove them from the file.")
-    for role in task.measured:
+    for role in task.quantities:
         if columns[role].name not in model.description.get("trusted", ()):
             remedy = "Mend the value, or empty the cell if it is unknown."
             refuse_coded_outcome(columns[role].take(known), model.patients_of(table)[known], role == "time", remedy)
     if not known.all():
-        warnings = [*warnings, f"{(~known).sum()} rows have no '{trained['outcome']}' and were left out."]
+        warnings = [*warnings, f"{(~known).sum()} rows have no '{trained.outcome}' and were left out."]
     group = model.structure.group
     groups = pd.factorize(patient_keys(table.require([group])[0].take(known)))[0] if group else np.arange(len(y))
-    predictions, decision = outcome.predict(take(blocks, known), choice)[0], outcome.choice(choice)["decision"]
+    y = replace(y, patient=groups)
+    predictions, decision = outcome.predict(blocks.take(known), choice)[0], outcome.choice(choice)["decision"]
 
     scores, resamples = all_scores(task, y, predictions, decision), resample(groups, [], _RESAMPLES, 0)
-    main, drawn = task.metrics[trained["metric"]], map(resamples.drawn, range(_RESAMPLES))
+    main, drawn = task.scorer.metrics[trained.metric], map(resamples.drawn, range(_RESAMPLES))
     details = [all_scores(task, y[rows], predictions[rows], decision) for rows in islice(drawn, DETAIL_RESAMPLES)]
     samples = {place: [each[place] for each in details] for place in scores}
-    samples["metrics", trained["metric"]] += [main.score(task, y[r], predictions[r], decision) for r in drawn]
+    samples["metrics", trained.metric] += [main.score(task, y[r], predictions[r], decision) for r in drawn]
     counts = {"rows": len(y), "patients": int(groups.max()) + 1}
     effect = design_effect(counts, model.description["group_correlation"])
     shares = {
         place: Proportion(each.trials / effect, each.unit)
-        for place, each in task.proportions(y, predictions, decision).items()
+        for place, each in task.scorer.proportions(y, predictions, decision).items()
     }
     m = informative_rows(task, y) / effect
-    shares |= {("metrics", name): Proportion(trials_behind(metric, m)) for name, metric in task.metrics.items()}
-    figures = {place: figure(samples[place], value, *shares.get(place, ())) for place, value in scores.items()}
-
-    estimate, delta, one_each = figures["metrics", trained["metric"]], trained["screen"]["delta"], _one_row_each(groups)
-    if estimate["value"] is None:
-        warnings = [*warnings, f"{trained['metric_label']} does not exist for this cohort: it has no pair to compare."]
-    ranked = trained["metric"] if main.chance is not None else next(iter(task.metrics))
-    statistics = nest(figures, task.describe(decision))
-    return {
-        **{key: trained[key] for key in ("outcome", "metric", "metric_label")},
-        "model": choice,
-        **counts,
-        "estimate": estimate,
-        "claimed": trained[choice]["estimate"],
-        "below_claim": falls_short(main, trained[choice]["estimate"], estimate),
-        "better_than_chance": beats_chance(task.metrics[ranked], figures["metrics", ranked]),
-        **statistics,
-        "advice": task.advice(statistics),
-        "charts": task.charts(y, predictions, groups) if counts["patients"] >= FEWEST_TO_SHOW else [],
-        "certificate": {
-            "n": len(one_each),
-            "confidence": 1 - delta,
-            **task.certificate(y[one_each], predictions[one_each], decision, delta),
-        },
-        "warnings": [*warnings, *task.check_scorable(y)],
+    shares |= {("metrics", name): Proportion(trials_behind(metric, m)) for name, metric in task.scorer.metrics.items()}
+    estimates = {
+        place: interval_estimate(samples[place], value, *shares.get(place, ())) for place, value in scores.items()
     }
+
+    estimate, delta, one_each = estimates["metrics", trained.metric], trained.screen.delta, _one_row_each(groups)
+    if estimate.value is None:
+        warnings = [*warnings, f"{trained.metric_label} does not exist for this cohort: it has no pair to compare."]
+    ranked = trained.metric if main.chance is not None else task.scorer.default
+    claimed = getattr(trained, choice).estimate
+    bounds = task.scorer.certificate(y[one_each], predictions[one_each], decision, delta)
+    return ValidationSection(
+        outcome=trained.outcome,
+        metric=trained.metric,
+        metric_label=trained.metric_label,
+        model=choice,
+        **counts,
+        estimate=estimate,
+        claimed=claimed,
+        below_claim=falls_short(main, claimed, estimate),
+        better_than_chance=beats_chance(task.scorer.metrics[ranked], estimates["metrics", ranked]),
+        **reported(task, estimates, decision),
+        advice=task.reporter.advice(estimates, decision),
+        charts=task.reporter.charts(y, predictions) if counts["patients"] >= FEWEST_TO_SHOW else [],
+        certificate=bounds and Certificate(n=len(one_each), confidence=1 - delta, **bounds),
+        warnings=[*warnings, *task.scorer.unscorable(y)],
+    )
 
 
 def _one_row_each(groups: Array) -> Array:

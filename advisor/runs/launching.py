@@ -3,34 +3,57 @@
 import multiprocessing
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from advisor.errors import InputError, SpecError
-from advisor.fitting.executor import LocalExecutor, available_cores, start_method
+from advisor.fitting.executor import Executor, LocalExecutor, available_cores, start_method
+from advisor.fitting.jobs import Workload
+from advisor.fitting.scheduler import Scheduler, Scheduling
 from advisor.fitting.store import FitStore
 from advisor.plugin_choice import PluginChoice
-from advisor.registry import using
-from advisor.runs.training import Workers
+from advisor.registry import Registry
+from advisor.search.search import Progress
 from advisor.spec.model import Spec
 
 _MOST_DEFAULT_JOBS = 8
+Workers = Callable[[Workload, PluginChoice], Executor]
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Where a run's fits are made and kept, and who is told of its progress."""
+
+    plugins: PluginChoice
+    workers: Workers
+    store: FitStore | None = None
+    progress: Progress = lambda finished, planned: None
+
+    def scheduling(self, spec: Spec) -> Scheduling:
+        @contextmanager
+        def scheduler(workload: Workload) -> Iterator[Scheduler]:
+            with closing(self.workers(workload, self.plugins)) as executor:
+                yield Scheduler(workload, executor, self.store, spec.fit_timeout)
+
+        return scheduler
 
 
 @contextmanager
-def setting_of(spec: Spec, training: bool = False) -> Iterator[PluginChoice]:
+def setting_of(spec: Spec, training: bool = False) -> Iterator[tuple[PluginChoice, Registry]]:
+    """The spec's plugins. Inside, a spec error names its line."""
     # Sums differ in their last bits with the number of threads, and a result must not.
     with spec.blaming_lines(), threadpool_limits(1):
         plugins = PluginChoice.of(spec.plugins, spec.pin)
-        with using(plugins.registry()):
-            for file in plugins.files if training else ():
-                with suppress(OSError):  # `predict` then says how to trust it
-                    file.trust()
-            yield plugins
+        registry = plugins.registry()
+        for file in plugins.files if training else ():
+            with suppress(OSError):  # `predict` then says how to trust it
+                file.trust()
+        yield plugins, registry
 
 
 def check_plugins_load(spec: Spec, seconds: float) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature, encode_features
 from advisor.data.encoding import Encoder
 from advisor.data.files import read_blocks
@@ -20,14 +21,14 @@ from advisor.errors import AdvisorError, DataError, InputError, suggestion
 from advisor.fitting.executor import available_cores
 from advisor.fitting.feature_extraction import chunks_of, extract, in_row_order
 from advisor.fitting.jobs import ALL_ROWS, NOTES, Workload, plugin_versions
-from advisor.fitting.pipeline import Pipeline, components, take
+from advisor.fitting.pipeline import Pipeline, components
 from advisor.fitting.saving import holds_objects, load_pipeline, nested, part
-from advisor.plugin import Array, Arrays, Context, Json, Measurement, Task, Variable
+from advisor.plugin import Array, Arrays, Context, Json, Measurement, Outcome, Task, Variable
 from advisor.provenance import library_versions
-from advisor.registry import installed
+from advisor.registry import Registry
 from advisor.runs.overlap import Overlap, find_overlap
 from advisor.runs.patients import Cohort
-from advisor.screening.candidates import Candidate, Recipe
+from advisor.screening.candidates import Recipe
 from advisor.spec.model import Rule
 from advisor.verdict.verdict import Choice
 
@@ -37,11 +38,10 @@ _OBJECT_LIBRARIES = ("scikit-learn", "scikit-survival")
 _REFIT = "`advisor refit` on the run folder fits the same recipe again"
 
 
-def freeze_outcome(
-    workload: Workload, choices: dict[str, Choice], fitted: dict[Candidate, Arrays], pooling: Json
-) -> tuple[Json, Arrays]:
-    dataset = workload.dataset
-    members = list(dict.fromkeys(candidate for choice in choices.values() for candidate in choice.weights))
+def freeze_outcome(workload: Workload, choices: dict[str, Choice], pooling: Json) -> tuple[Json, Arrays]:
+    """An outcome's part of `model.json`, and its arrays."""
+    dataset, fitted = workload.dataset, {c: choice.fitted[c] for choice in choices.values() for c in choice.weights}
+    members = list(fitted)
     arrays = nested("encoder", workload.encoder(ALL_ROWS).state)
     for number, candidate in enumerate(members):
         arrays |= nested(number, {name: own for name, own in fitted[candidate].items() if name != NOTES})
@@ -51,7 +51,7 @@ def freeze_outcome(
             {
                 "recipe": candidate.recipe.record(),
                 "context": asdict(workload.context(candidate.recipe, ALL_ROWS)),
-                "plugins": plugin_versions(candidate.recipe, dataset.task.name),
+                "plugins": plugin_versions(candidate.recipe, dataset.task.name, workload.registry),
             }
             for candidate in members
         ],
@@ -73,6 +73,7 @@ class OutcomeModel:
     arrays: Arrays
     versions: Json
     """Of the libraries that it was fitted with."""
+    registry: Registry
     _pipelines: dict[int, Pipeline] = field(default_factory=dict, init=False, compare=False)
 
     def choice(self, name: str) -> Json:
@@ -83,7 +84,7 @@ class OutcomeModel:
             raise InputError(f"There is no model '{name}'. {suggestion(name, choices)}")
         return choices[name]
 
-    def read_outcome(self, table: Table) -> tuple[Array, Array]:
+    def read_outcome(self, table: Table) -> tuple[Outcome, Array]:
         """The outcome of the rows that have one, and which rows those are."""
         columns = outcome_cells(table, self.description["columns"])
         known = self.task.known(columns)
@@ -103,28 +104,28 @@ class OutcomeModel:
         numbers = self.numbers(choice)
         return [self._pipeline(number) for number in numbers], np.array(self.choice(choice)["weights"])[numbers]
 
-    def extracted(self, blocks: Arrays, choice: str) -> Arrays:
+    def extracted(self, blocks: Blocks, choice: str) -> Blocks:
         """Raw blocks, with the output of each reducer that learns nothing."""
         every = (
-            step for number in self.numbers(choice) for step in components(self.recipe(number)[0], self.task.name)[1]
+            step for number in self.numbers(choice) for step in components(self.recipe(number)[0], self.registry)[1]
         )
-        steps = {step.source: step for step in every if not step.reducer.learns and step.source not in blocks}
+        steps = {step.source: step for step in every if not step.reducer.learns and step.source not in blocks.arrays}
         context = self.recipe(0)[1]
-        chunks, blocks = chunks_of(blocks) if steps else [], dict(blocks)
+        chunks = chunks_of(blocks) if steps else []
         for name, step in steps.items():
             # A library such as torch has threads of its own.
             with ThreadPoolExecutor(1 if step.reducer.requires else available_cores()) as pool:
                 outputs = list(pool.map(partial(extract, step.reducer, step.params, context, blocks), chunks))
-            blocks[name] = in_row_order(chunks, outputs)
+            blocks |= {name: in_row_order(chunks, outputs)}
         return blocks
 
-    def encoded(self, blocks: Arrays, rows: Array | slice) -> Arrays:
-        chunk = take(blocks, rows)
+    def encoded(self, blocks: Blocks, rows: Array | slice) -> Blocks:
+        chunk = blocks.take(rows)
         if chunk["table"].shape[1]:
-            chunk["table"] = Encoder(part("encoder", self.arrays)).transform(chunk["table"])
+            chunk |= {"table": Encoder(part("encoder", self.arrays)).transform(chunk["table"])}
         return chunk
 
-    def predict(self, blocks: Arrays, choice: str, task: Task | None = None) -> tuple[Array, Arrays]:
+    def predict(self, blocks: Blocks, choice: str, task: Task | None = None) -> tuple[Array, Arrays]:
         """The blend's predictions for raw blocks, and its extra columns. `task` may ask for other times."""
         task = task or self.task
         (pipelines, weights), blocks = self.members(choice), self.extracted(blocks, choice)
@@ -134,30 +135,34 @@ class OutcomeModel:
         for start in range(0, rows, size):
             chunk = self.encoded(blocks, slice(start, start + size))
             stacked = np.array([pipeline.predict(task, chunk) for pipeline in pipelines])
-            predictions.append(task.blend(stacked, weights))
-            extras.append(task.blend_extras(stacked, weights, [each.extra_columns(chunk) for each in pipelines]))
+            predictions.append(task.predictor.blend(stacked, weights))
+            extras.append(
+                task.predictor.blend_extras(stacked, weights, [each.extra_columns(chunk) for each in pipelines])
+            )
         return np.concatenate(predictions), {name: np.concatenate([e[name] for e in extras]) for name in extras[0]}
 
     def adapt(
-        self, predictions: Array, blocks: Arrays, people: Array, support: Arrays, owners: Array, y: Array
+        self, predictions: Array, blocks: Blocks, people: Array, support: Blocks, owners: Array, y: Outcome
     ) -> None:
         """Replace the predictions of each person who has labelled rows in `support`."""
         pipelines, weights = self.members(ADAPTED)
         blocks, support = self.extracted(blocks, ADAPTED), self.extracted(support, ADAPTED)
         for person in set(people) & set(owners):
             asked, own = self.encoded(blocks, people == person), self.encoded(support, owners == person)
-            stacked = np.array([pipeline.predict_adapted(asked, own, y[owners == person]) for pipeline in pipelines])
-            predictions[people == person] = self.task.blend(stacked, weights)
+            stacked = np.array(
+                [pipeline.predict_adapted(asked, own, y.values[owners == person]) for pipeline in pipelines]
+            )
+            predictions[people == person] = self.task.predictor.blend(stacked, weights)
 
     def _pipeline(self, number: int) -> Pipeline:
         if number not in self._pipelines:
-            require_plugins(self.description["members"][number]["plugins"], self.task.name)
+            require_plugins(self.description["members"][number]["plugins"], self.registry)
             arrays = part(number, self.arrays)
             for name in _OBJECT_LIBRARIES if holds_objects(arrays) else ():
                 if (saved := self.versions[name]) != (now := library_versions()[name]):
                     raise InputError(f"The model was saved with {name} {saved}, and {now} is installed. {_REFIT}.")
             try:
-                self._pipelines[number] = load_pipeline(*self.recipe(number), arrays)
+                self._pipelines[number] = load_pipeline(*self.recipe(number), self.registry, arrays)
             except AdvisorError:
                 raise
             except Exception as error:
@@ -165,10 +170,10 @@ class OutcomeModel:
         return self._pipelines[number]
 
 
-def require_plugins(saved: dict[str, Json], task: str, any_revision: bool = False) -> None:
+def require_plugins(saved: dict[str, Json], registry: Registry, any_revision: bool = False) -> None:
     for label, origin in saved.items():
         kind, _, name = label.partition(" ")
-        entry = installed().all(kind, task).get(name)
+        entry = registry.all(kind).get(name)
         if entry is None or not (any_revision or entry.origin["revision"] == origin["revision"]):
             now = f"{entry.package} {entry.version} (revision {entry.origin['revision']})" if entry else "nothing"
             raise InputError(
@@ -179,8 +184,9 @@ def require_plugins(saved: dict[str, Json], task: str, any_revision: bool = Fals
 
 
 class Model:
-    def __init__(self, description: Json, arrays: Arrays, patients: Json, trained_on: int) -> None:
+    def __init__(self, description: Json, arrays: Arrays, patients: Json, trained_on: int, registry: Registry) -> None:
         """`patients` is what `patients.json` holds, and `trained_on` is how many they are."""
+        self.registry = registry = registry.for_task(description["task"])
         self.description, self.arrays, self._patients = description, arrays, patients
         self.features = [Feature(**feature) for feature in description["features"]]
         self.structure = Structure(**description["structure"])
@@ -191,11 +197,12 @@ class Model:
         variables = [Variable(**each) for each in description["variables"]]
         described = [*self.features, *self.sources][: len(variables)]
         self.inputs = InputRecord(described, variables, description.get("rare_levels", {}), trained_on)
-        task = installed().find("task", description["task"]).component
+        task = registry.find("task", description["task"]).component
         self.outcomes = [
-            OutcomeModel(task.restore(outcome["definition"]), outcome, part(number, arrays), description["versions"])
+            OutcomeModel(task(outcome["definition"]), outcome, part(number, arrays), description["versions"], registry)
             for number, outcome in enumerate(description["outcomes"])
         ]
+        self.measurement = first if isinstance(first := self.outcomes[0].task, Measurement) else None
 
     @property
     def key_columns(self) -> list[str]:
@@ -221,41 +228,44 @@ class Model:
         types = {name: kind for name, kind in self.needs.items() if name not in self.description["inputs"]}
         # Runs of the first release read 45% as 45.
         stored = {"fractions": False} | self.description["reading"]
-        return self.inputs.read_alike(read_table(data, as_text, Reading(**stored, **reading, types=types)))
+        return self.inputs.read_alike(
+            read_table(data, as_text, Reading(**stored, **reading, types=types), registry=self.registry)
+        )
 
     def patients_of(self, table: Table) -> Array:
         """A number for each row's patient."""
         cells = table.find(self.structure.group or "")
         return pd.factorize(cells.keys())[0] if cells else np.arange(len(table))
 
-    def check(self, table: Table, blocks: Arrays) -> InputCheck:
+    def check(self, table: Table, blocks: Blocks) -> InputCheck:
         """How these rows compare with the training ones."""
         raw = np.hstack([blocks["table"], encode_features(self.sources, table)]) if self.sources else blocks["table"]
         return self.inputs.check(table, raw[:, : len(self.inputs.features)], self.patients_of(table))
 
-    def overlap(self, table: Table, blocks: Arrays) -> Overlap:
+    def overlap(self, table: Table, blocks: Blocks) -> Overlap:
         """Which rows belong to training patients."""
         outcome = self.outcomes[0].read_outcome(table)
         cohort = Cohort.of(table, self._patients["column"], blocks, self.description["inputs"], *outcome)
         return find_overlap(self._patients, cohort)
 
-    def blocks(self, table: Table) -> tuple[Arrays, list[str]]:
-        raw = encode_features(self.features, with_derived(table, self.deriving))
-        task, described = self.outcomes[0].task, self.description
-        optional = task.truth if isinstance(task, Measurement) else None
-        files, _ = read_blocks(described["inputs"], table, described["layouts"], optional=optional)
-        structure, notes = self.structure.blocks(table)
-        if isinstance(task, Measurement):
-            task.check(files, table.in_any_case)
-        return {"table": raw, **files, **structure}, notes
+    def blocks(self, table: Table) -> tuple[Blocks, list[str]]:
+        """The table's rows as the model takes them, and warnings."""
+        raw, described = encode_features(self.features, with_derived(table, self.deriving)), self.description
+        optional = self.measurement.truth if self.measurement else None
+        files, _ = read_blocks(described["inputs"], table, self.registry, described["layouts"], optional=optional)
+        if self.measurement:
+            self.measurement.check(files, table.in_any_case)
+        return self.structure.blocks(table, {"table": raw, **files})
 
     def measure(
-        self, table: Table, blocks: Arrays, choice: str, folder: str | None
+        self, table: Table, blocks: Blocks, choice: str, folder: str | None
     ) -> tuple[Arrays, dict[str, bytes], list[str], Array]:
-        """What the task delivers, and the estimator's own output."""
-        outcome = self.outcomes[0]
-        assert isinstance(outcome.task, Measurement)
-        output = outcome.members(choice)[0][0].output(outcome.task, blocks)
-        patients = table.find(self.structure.group or "")
-        named = {outcome.task.group: patients} if patients else {}
-        return *outcome.task.deliver(output, blocks, table.in_any_case | named, folder), output
+        """What a measurement delivers, and the estimator's own output."""
+        task = self.measurement
+        assert task
+        output, patients = (
+            self.outcomes[0].members(choice)[0][0].output(task, blocks),
+            table.find(self.structure.group or ""),
+        )
+        named = {task.group: patients} if patients else {}
+        return *task.deliver(output, blocks.arrays, table.in_any_case | named, folder), output

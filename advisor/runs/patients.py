@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from advisor.data.blocks import Blocks
 from advisor.data.files import row_digests, values_of
 from advisor.data.table import Table
-from advisor.plugin import Array, Arrays, Json
+from advisor.plugin import Array, Json, Outcome
 
 FEATURES, WITH_OUTCOME = "features", "features and outcome"
 _MOST_FIELDS, _MOST_ROUGH_COLUMNS, _BLOCKS, _ROUGH_STEP, _MOST_AGREEMENT = 24, 12, 4, 0.1, 0.9
@@ -29,7 +30,7 @@ class Cohort:
 
     @classmethod
     def of(
-        cls, table: Table, key_column: str | None, blocks: Arrays, inputs: Mapping[str, str], y: Array, known: Array
+        cls, table: Table, key_column: str | None, blocks: Blocks, inputs: Mapping[str, str], y: Outcome, known: Array
     ) -> "Cohort":
         """`y` is the first outcome, of the rows that are `known` to have one."""
         rows = looks = blocks["table"]
@@ -37,7 +38,7 @@ class Cohort:
             digests = b"".join(digest[:6] for digest in row_digests(blocks, inputs.values()))
             rows = np.hstack([rows, np.frombuffer(digests, np.uint8).reshape(-1, 2, 3) @ [1.0, 2**8, 2**16]])
             looks = np.hstack([list(map(_statistics, values_of(blocks[next(iter(inputs.values()))]))), looks])
-        values = structured_to_unstructured(y, float) if y.dtype.names else y.reshape(len(y), -1)
+        values = structured_to_unstructured(y.values, float) if y.values.dtype.names else y.values.reshape(len(y), -1)
         outcome = np.full((len(rows), values.shape[1]), np.nan)
         outcome[known] = values
         cells = table.find(key_column or "")

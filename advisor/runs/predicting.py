@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from advisor.data.blocks import Blocks
 from advisor.data.groups import patient_keys
 from advisor.data.rules import fired_columns
 from advisor.data.table import Table
 from advisor.errors import InputError, listing, revealed
-from advisor.fitting.pipeline import take
-from advisor.plugin import Array, Arrays, Measurement
+from advisor.plugin import Array, Arrays
 from advisor.runs.model import ADAPTED, Model, OutcomeModel
 from advisor.runs.writing import write_files
 from advisor.verdict.per_patient import patient_columns
@@ -26,7 +26,7 @@ def prediction_columns(
     for outcome in model.outcomes if support else ():
         outcome.choice(ADAPTED)
     blocks, warnings = model.blocks(table)
-    if isinstance(model.outcomes[0].task, Measurement):
+    if model.measurement:
         columns, files, notes, _ = model.measure(table, blocks, choice, folder.name if folder else None)
         if folder:
             write_files(folder.parent, files)
@@ -38,7 +38,7 @@ def prediction_columns(
         predictions, extra = outcome.predict(blocks, choice)
         if support:
             warnings += _adapt(model, outcome, predictions, table, blocks, support)
-        own = outcome.task.table(predictions, outcome.choice(choice)["decision"]) | ({} if support else extra)
+        own = outcome.task.reporter.table(predictions, outcome.choice(choice)["decision"]) | ({} if support else extra)
         if (pooling := outcome.description["pooling"]) and (patients := table.find(model.structure.group or "")):
             own |= patient_columns(outcome.task, pooling, predictions, pd.factorize(patient_keys(patients))[0])
         columns |= prefixed(own, outcome.description["name"], len(model.outcomes))
@@ -47,14 +47,14 @@ def prediction_columns(
 
 
 def _adapt(
-    model: Model, outcome: OutcomeModel, predictions: Array, table: Table, blocks: Arrays, support: Table
+    model: Model, outcome: OutcomeModel, predictions: Array, table: Table, blocks: Blocks, support: Table
 ) -> list[str]:
     if not model.structure.group:
         raise InputError("Support rows are matched by group, and this run has no `group:`.")
     y, known = outcome.read_outcome(support)
     (people,), (owners,) = (each.require([model.structure.group]) for each in (table, support.take(known)))
     outcome.adapt(
-        predictions, blocks, patient_keys(people), take(model.blocks(support)[0], known), patient_keys(owners), y
+        predictions, blocks, patient_keys(people), model.blocks(support)[0].take(known), patient_keys(owners), y
     )
     alone = sorted(set(people.texts()[~np.isin(people.keys(), owners.keys())]))
     return [f"The support has no rows for {listing(alone)}, whose predictions are not adapted."] if alone else []

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from advisor.data.blocks import Blocks
 from advisor.data.dataset import Dataset
 from advisor.data.encoding import Encoder
 from advisor.data.groups import patient_keys
@@ -11,24 +12,32 @@ from advisor.data.study import groups_of
 from advisor.data.table import Table
 from advisor.errors import DataError
 from advisor.fitting.jobs import plugin_versions
-from advisor.fitting.pipeline import fit_pipelines, take
+from advisor.fitting.pipeline import fit_pipelines
 from advisor.fitting.saving import dump_pipeline, nested
-from advisor.plugin import Array, Arrays, Json, Measurement
+from advisor.plugin import Array, Arrays, Json
 from advisor.provenance import library_versions
 from advisor.runs.model import Model, OutcomeModel, require_plugins
 
 
-def dataset_of(model: Model, outcome: OutcomeModel, table: Table, blocks: Arrays) -> Dataset:
+def dataset_of(model: Model, outcome: OutcomeModel, table: Table, blocks: Blocks) -> Dataset:
     """The rows that have an outcome, typed as the model has them."""
     (y, known), layouts, about = outcome.read_outcome(table), model.description["layouts"], outcome.description
     patients = table.find(model.structure.group or "")
-    blocks, keys = take(blocks, known), patient_keys(patients.take(known)) if patients else None
-    groups, rows = groups_of(blocks, layouts, keys), table.rows[known]
-    return Dataset(about["name"], outcome.task, about["columns"], model.features, blocks, y, groups, rows, [], layouts)
+    blocks, keys = blocks.take(known), patient_keys(patients.take(known)) if patients else None
+    return Dataset(
+        name=about["name"],
+        task=outcome.task,
+        columns=about["columns"],
+        features=model.features,
+        blocks=blocks,
+        y=replace(y, patient=groups_of(blocks, layouts, keys)),
+        rows=table.rows[known],
+        layouts=layouts,
+    )
 
 
 def refitted(outcome: OutcomeModel, dataset: Dataset, rows: Array | slice, choices: list[str]) -> OutcomeModel:
-    blocks = take(dataset.blocks, rows)
+    blocks = dataset.blocks.take(rows)
     for choice in choices:
         blocks = outcome.extracted(blocks, choice)
     encoder = dataset.encoder if isinstance(rows, slice) else Encoder.fit(blocks["table"], dataset.features)
@@ -37,9 +46,9 @@ def refitted(outcome: OutcomeModel, dataset: Dataset, rows: Array | slice, choic
     for number in sorted({number for choice in choices for number in outcome.numbers(choice)}):
         recipe, context = outcome.recipe(number)
         context = replace(context, final=isinstance(rows, slice))  # a fold is fitted as it was in validation
-        (pipeline,) = fit_pipelines([recipe], outcome.task, blocks, dataset.y[rows], dataset.groups[rows], context)
+        (pipeline,) = fit_pipelines([recipe], outcome.registry, outcome.task, blocks, dataset.y[rows], context)
         arrays |= nested(number, dump_pipeline(pipeline))
-        members[number] = members[number] | {"plugins": plugin_versions(recipe, outcome.task.name)}
+        members[number] = members[number] | {"plugins": plugin_versions(recipe, outcome.task.name, outcome.registry)}
     return replace(
         outcome, description=outcome.description | {"members": members}, arrays=arrays, versions=library_versions()
     )
@@ -47,12 +56,12 @@ def refitted(outcome: OutcomeModel, dataset: Dataset, rows: Array | slice, choic
 
 def refit_model(model: Model, table: Table) -> tuple[Json, Arrays]:
     """The model's description and arrays, from the very data that it was trained on."""
-    if isinstance(model.outcomes[0].task, Measurement):
+    if model.measurement:
         raise DataError("This task learns nothing, so there is nothing to refit. Run the spec again.")
     blocks, outcomes = model.blocks(table)[0], []
     for outcome in model.outcomes:
         for member in outcome.description["members"]:
-            require_plugins(member["plugins"], outcome.task.name, any_revision=True)
+            require_plugins(member["plugins"], model.registry, any_revision=True)
         dataset = dataset_of(model, outcome, table, blocks)
         if dataset.fingerprint != outcome.description["data_hash"]:
             raise DataError(

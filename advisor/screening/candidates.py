@@ -41,13 +41,25 @@ class Recipe:
     def reducer_names(self) -> tuple[str, ...]:
         return tuple(name for name, _ in self.reducers)
 
+    @property
+    def is_plain(self) -> bool:
+        return not self.reducers and self.bags == 1
+
     def without(self, name: str | None) -> "Recipe":
         return replace(self, params={key: value for key, value in self.params.items() if key != name})
 
 
-@dataclass(frozen=True, eq=False)
+Reduction = tuple[tuple[Reducer, Json], ...]
+"""The reducers before a model, in order, each with its setting."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Candidate:
+    """One setting of a family, behind its reducers."""
+
     recipe: Recipe
+    family: Family
+    reduction: Reduction
     capacity: float
     capacity_ratio: float
     """Calibrated V/m: the capacity over C m."""
@@ -60,12 +72,13 @@ class Candidate:
     """Predicted seconds for its reducers. The cost rule leaves it out, or it would decide between a spec's reducers."""
 
     def record(self) -> Json:
-        figures = {"capacity": self.capacity, "load": self.capacity_ratio, "epsilon": self.epsilon, "cost": self.cost}
-        return self.recipe.record() | {name: float(f"{value:.6g}") for name, value in figures.items()}
+        """The fields of a result's `Setting`."""
+        sizes = ("capacity", "capacity_ratio", "epsilon", "cost")
+        return self.recipe.record() | {name: float(f"{getattr(self, name):.6g}") for name in sizes}
 
-
-Reduction = tuple[tuple[Reducer, Json], ...]
-"""The reducers before a model, in order, each with its setting."""
+    @property
+    def has_equation(self) -> bool:
+        return self.family.linear and self.recipe.is_plain
 
 
 def settings(space: Space) -> list[tuple[Json, dict[str, int]]]:
@@ -101,10 +114,20 @@ def candidates_of(family: Family, reduction: Reduction, profile: Profile, relati
             capacity = reducer.capacity({**own, "V": capacity}, given)
         if not 0 < capacity < math.inf:
             raise ValueError(f"its capacity is {capacity} at {params}")
-        richness = tuple(map(float, family.richness(params, seen))) if family.richness else ()
-        figures = capacity, capacity / (constant * profile.m), relation.epsilon(capacity, profile.m, constant)
-        cost = family.cost_of(params, seen)
-        found.append(Candidate(Recipe(family.name, params, steps), *figures, richness, cost, position, refitted))
+        found.append(
+            Candidate(
+                recipe=Recipe(family.name, params, steps),
+                family=family,
+                reduction=reduction,
+                capacity=capacity,
+                capacity_ratio=capacity / (constant * profile.m),
+                epsilon=relation.epsilon(capacity, profile.m, constant),
+                richness=tuple(map(float, family.richness(params, seen))) if family.richness else (),
+                cost=family.cost_of(params, seen),
+                position=position,
+                reducing_cost=refitted,
+            )
+        )
     return found
 
 

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from advisor.plugin import Family, Json
-from advisor.registry import installed
 from advisor.screening.candidates import Candidate
 
 BEST_GUESS = 0.1
@@ -44,11 +43,11 @@ class Start:
         return best_guess(middle, self.preferred, capacity_ratio)
 
 
-def starts_of(family: Family, candidates: list[Candidate], task: str) -> list[Start]:
+def starts_of(family: Family, candidates: list[Candidate]) -> list[Start]:
     """One for each of the family's declared starts, and one behind each start of each reducer."""
     found = []
-    for position, reducers in enumerate(dict.fromkeys(each.recipe.reducer_names for each in candidates)):
-        own = installed().find("reducer", reducers[-1], task).component.starts if reducers else [{}]
+    for position, reducers in enumerate(chains := {each.recipe.reducer_names: each.reduction for each in candidates}):
+        own = chains[reducers][-1][0].starts if reducers else [{}]
         found += [Start(family, reducers, dict(family.starts[0]), dict(reduced)) for reduced in own]
         if position == 0:
             found += [Start(family, reducers, dict(preferred), dict(own[0])) for preferred in family.starts[1:]]

@@ -1,9 +1,11 @@
-"""The screen as JSON."""
+"""The screen as it stands in a result."""
 
 from collections import Counter
+from collections.abc import Mapping
+from typing import Any
 
 from advisor.plugin import Json, Reducer
-from advisor.registry import installed
+from advisor.results.screen import CandidateFate, FamilyFate, NetworkSize, ScreenSummary
 from advisor.screening.candidates import Candidate, filled_formula
 from advisor.screening.family_screen import FamilyScreen
 from advisor.screening.guesses import best_guess, starts_of
@@ -12,75 +14,74 @@ from advisor.screening.screen import Screen
 _MOST_SIZES = 30
 
 
-def screen_record(screen: Screen) -> Json:
+def screen_summary(screen: Screen) -> ScreenSummary:
     rules, profile = screen.rules, screen.profile
-    return {
-        "task": profile.task,
-        "enabled": rules.enabled,
-        "sample": screen.counts | {"features": profile.d, "m": profile.m, "design_effect": screen.design_effect},
-        "relation": rules.relation.text,
-        "delta": rules.relation.delta,
-        "band": list(rules.band),
-        "note": "ε is an index for ranking models, not a guarantee of error.",
-        "families": [_family_record(screen, screened) for screened in screen.families],
-        "expected_seconds": float(f"{_expected_seconds(screen):.2g}"),
-        "minimum_sample": screen.minimum_sample,
-    }
+    return ScreenSummary(
+        task=screen.task,
+        enabled=rules.enabled,
+        sample=screen.counts | {"features": profile.d, "m": profile.m, "design_effect": screen.design_effect},
+        relation=rules.relation.text,
+        delta=rules.relation.delta,
+        band=rules.band,
+        note="ε is an index for ranking models, not a guarantee of error.",
+        families=[_family_fate(screen, screened) for screened in screen.families],
+        expected_seconds=float(f"{_expected_seconds(screen):.2g}"),
+        minimum_sample=screen.minimum_sample,
+    )
 
 
-def candidate_records(screen: Screen) -> list[Json]:
-    return [
-        candidate.record() | {"status": "screened" if removal else "kept", "reason": removal and removal[1]}
-        for screened in screen.families
-        for candidate in screened.candidates
-        for removal in [screened.removed.get(candidate)]
-    ]
+def candidate_fates(
+    screen: Screen, screened: FamilyScreen, later: Mapping[Candidate, Json], otherwise: Json
+) -> list[CandidateFate]:
+    """A family's settings. `later` holds what became of some that survived, and `otherwise` stands for the rest."""
 
+    def fate(candidate: Candidate) -> Json:
+        if removal := screened.removed.get(candidate):
+            return {"status": "screened", "reason": removal[1], "too_large": screen.rules.excess(candidate) > 1}
+        return later.get(candidate, otherwise)
 
-def _reducer(screen: Screen, name: str) -> Reducer:
-    return installed().find("reducer", name, screen.profile.task).component
+    return [CandidateFate(**each.record(), **fate(each)) for each in screened.candidates]
 
 
 def _expected_seconds(screen: Screen) -> float:
     """On one core: each reducer that runs once, the first guesses, and proposals of their mean cost."""
-    guesses, once, effort = [], dict[str, tuple[str, Json]](), screen.effort
+    guesses, once, effort = [], dict[str, tuple[Reducer, Json]](), screen.effort
     for screened in screen.families:
-        once |= {repr(step): step for candidate in screened.survivors for step in candidate.recipe.reducers}
-        starts = starts_of(screened.family, screened.survivors, screen.profile.task)
+        once |= {f"{step[0].name} {step[1]}": step for each in screened.survivors for step in each.reduction}
+        starts = starts_of(screened.family, screened.survivors)
         guesses += [each.cost + each.reducing_cost for each in (start.guess(screened.survivors) for start in starts)]
-    steps = [(_reducer(screen, name), params) for name, params in once.values()]
-    extracting = sum(reducer.cost_of(params, screen.profile) for reducer, params in steps if not reducer.learns)
+    extracting = sum(each.cost_of(params, screen.profile) for each, params in once.values() if not each.learns)
     trials = sum(guesses) * (1 + effort.proposals / max(len(guesses), 1))
     return 2 + screen.parts * (extracting + 1.5 * trials * (effort.folds * effort.repeats + 1))
 
 
-def _family_record(screen: Screen, screened: FamilyScreen) -> Json:
+def _family_fate(screen: Screen, screened: FamilyScreen) -> FamilyFate:
     family, survivors, rules = screened.family, screened.survivors, screen.rules
-    by_rule = Counter(rule for rule, _ in screened.removed.values())
-    record = {
-        "family": family.name,
-        "status": "kept" if survivors else "dropped",
-        "formula": family.capacity.expression,
-        "kind": family.capacity.kind,
-        "constant": family.constant_for(screen.profile.task),
-        "settings": len(screened.candidates),
-        "surviving": len(survivors),
-        "removed": {rule: by_rule[rule] for rule in ("band", "dominance", "cost")},
-        "surviving_values": _values(survivors),
-        "sizes": [] if "table" in family.inputs else _sizes(screened),
-        "adaptation": screened.adaptation,
-        "reason": screened.reason,
-        "rows_needed": screened.rows_needed,
-    }
-    if not screened.candidates:
-        return record
-    shown = best_guess(survivors, dict(family.starts[0])) if survivors else min(screened.candidates, key=rules.excess)
-    reduction = tuple((_reducer(screen, name), params) for name, params in shown.recipe.reducers)
-    filled = filled_formula(family, reduction, shown.recipe.params, screen.profile)
-    return record | shown.record() | {"filled": filled, "rate": rules.relation.rate(shown.capacity, shown.epsilon)}
+    by_rule, setting = Counter(rule for rule, _ in screened.removed.values()), dict[str, Any](family=family.name)
+    if screened.candidates:
+        shown = (
+            best_guess(survivors, dict(family.starts[0])) if survivors else min(screened.candidates, key=rules.excess)
+        )
+        filled = filled_formula(family, shown.reduction, shown.recipe.params, screen.profile)
+        setting = shown.record() | {"filled": filled, "rate": rules.relation.rate(shown.capacity, shown.epsilon)}
+    return FamilyFate(
+        **setting,
+        status="kept" if survivors else "dropped",
+        formula=family.capacity.expression,
+        kind=family.capacity.kind,
+        constant=family.constant_for(screen.profile.task),
+        settings=len(screened.candidates),
+        surviving=len(survivors),
+        removed={rule: by_rule[rule] for rule in ("band", "dominance", "cost")},
+        surviving_values=_values(survivors),
+        sizes=[] if "table" in family.inputs else _sizes(screened),
+        adaptation=screened.adaptation,
+        reason=screened.reason,
+        rows_needed=screened.rows_needed,
+    )
 
 
-def _sizes(screened: FamilyScreen) -> list[Json]:
+def _sizes(screened: FamilyScreen) -> list[NetworkSize]:
     """Each distinct capacity and fate, with the settings that set it apart."""
     alike: dict[tuple[float, str], list[Candidate]] = {}
     for candidate in screened.candidates:
@@ -88,12 +89,12 @@ def _sizes(screened: FamilyScreen) -> list[Json]:
         alike.setdefault((candidate.capacity, fate), []).append(candidate)
     everywhere = _values(screened.candidates)
     return [
-        {
-            "settings": {name: own for name, own in _values(members).items() if len(own) < len(everywhere[name])},
-            "capacity": capacity,
-            "load": members[0].capacity_ratio,
-            "status": fate,
-        }
+        NetworkSize(
+            settings={name: own for name, own in _values(members).items() if len(own) < len(everywhere[name])},
+            capacity=capacity,
+            capacity_ratio=members[0].capacity_ratio,
+            status=fate,
+        )
         for (capacity, fate), members in sorted(alike.items())
         if len(alike) <= _MOST_SIZES
     ]

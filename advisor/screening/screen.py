@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from advisor.data.dataset import Dataset, design_effect
 from advisor.data.study import task_for
 from advisor.errors import SpecError, listing
-from advisor.plugin import Json, Profile, Task
-from advisor.registry import installed
+from advisor.plugin import Json, Profile
+from advisor.registry import Registry
 from advisor.screening.effort import Effort, effort_for
 from advisor.screening.family_screen import FamilyScreen, Rules, screen_family
 from advisor.screening.pac import RELATIONS
@@ -14,8 +14,9 @@ from advisor.screening.search_space import SearchSpace, missing
 from advisor.spec.model import Spec
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Screen:
+    task: str
     rules: Rules
     effort: Effort
     counts: Json
@@ -30,48 +31,37 @@ class Screen:
         return self.rules.profile
 
 
-def screen_dataset(spec: Spec, dataset: Dataset) -> Screen:
+def screen_dataset(spec: Spec, dataset: Dataset, registry: Registry) -> Screen:
+    """The screen for these rows. `registry` is narrowed to the task."""
     expected = spec.expected.model_dump(exclude_none=True)
     counts = {key: expected.pop(key) for key in ("r2", "auc") if key in expected} | dataset.counts
-    screen = _screen(
-        spec,
-        type(dataset.task),
-        dataset.profile(spec.group_correlation),
-        counts,
-        spec.screen and dataset.has_outcome,
-        dataset.encoder.parameters(),
-        dataset.parts,
-    )
+    spec = spec if dataset.has_outcome else spec.model_copy(update={"screen": False})
+    profile, parameters = dataset.profile(spec.group_correlation), dataset.encoder.parameters()
+    screen = _screen(spec, registry, profile, counts, parameters, dataset.parts)
     replaced = [f"Under `expected:`, the data's own figures replace {listing(expected, 10)}."] * bool(expected)
     return replace(screen, warnings=screen.warnings + replaced)
 
 
-def screen_plan(spec: Spec) -> Screen:
-    """From expected sizes alone, taking the features to be uncorrelated."""
-    task, counts = task_for(spec), spec.expected.model_dump(exclude_none=True)
+def screen_plan(spec: Spec, registry: Registry) -> Screen:
+    """The screen from expected sizes alone, taking the features to be uncorrelated."""
+    (task, keys), counts = task_for(spec, registry), spec.expected.model_dump(exclude_none=True)
     for key in ("rows", "features"):
         if key not in counts:
             raise SpecError("expected", f"without `data:`, give `{key}:` under `expected:`")
-    if spec.horizons:
-        counts.setdefault("horizon", sorted(spec.horizons)[len(spec.horizons) // 2])
-    rows, features, counts = counts["rows"], counts["features"], task.planned(counts)
+    rows, features, counts = counts["rows"], counts["features"], task.Sampler.planned(counts, keys)
     if counts.setdefault("patients", rows) > rows:
         raise SpecError("expected.patients", "there cannot be more patients than rows")
-    m = task.effective_size(counts) / design_effect(counts, spec.group_correlation)
+    m = task.Sampler.effective_size(counts) / design_effect(counts, spec.group_correlation)
     spectrum = Profile.flat_spectrum(rows, features)
-    profile = Profile(task.name, rows, counts["patients"], m, features, spectrum, task.outputs(counts))
-    return _screen(spec, task, profile, counts, spec.screen, features)
+    profile = Profile(task.kind, rows, counts["patients"], m, features, spectrum, task.Sampler.outputs(counts))
+    return _screen(spec, registry.for_task(task.name), profile, counts, features)
 
 
-def _screen(
-    spec: Spec, task: type[Task], profile: Profile, counts: Json, enabled: bool, parameters: int, parts: int = 1
-) -> Screen:
-    effort = effort_for(spec, profile)
-    rules = Rules(
-        profile, RELATIONS[spec.relation](spec.delta), spec.band, spec.epsilon, effort.cost_limit / parts, enabled
-    )
-    space = SearchSpace(spec, profile)
-    screens, warnings = [], [*installed().problems, *space.warnings]
+def _screen(spec: Spec, registry: Registry, profile: Profile, counts: Json, parameters: int, parts: int = 1) -> Screen:
+    effort, relation = effort_for(spec, profile), RELATIONS[spec.relation](spec.delta)
+    rules = Rules(profile, relation, spec.band, spec.epsilon, effort.cost_limit / parts, spec.screen)
+    space, task = SearchSpace(spec, profile, registry), registry.find("task", spec.task).component
+    screens, warnings = [], [*registry.problems, *space.warnings]
     for family in space.families:
         try:
             reductions, rescuers = space.reductions(family)
@@ -87,8 +77,15 @@ def _screen(
         except Exception as error:
             screens.append(FamilyScreen(family, reason=f"its declaration failed: {type(error).__name__}: {error}"))
             warnings.append(f"Family '{family.name}' was left out: {screens[-1].reason}")
-    minimum = task.minimum_sample(counts, parameters) if not profile.shapes else {}
-    minimum |= {"parameters": parameters} if minimum else {}
+    minimum = task.Sampler.minimum_sample(counts, parameters) if not profile.shapes else {}
     return Screen(
-        rules, effort, counts, design_effect(counts, spec.group_correlation, parts), parts, minimum, screens, warnings
+        task=task.name,
+        rules=rules,
+        effort=effort,
+        counts=counts,
+        design_effect=design_effect(counts, spec.group_correlation, parts),
+        parts=parts,
+        minimum_sample=minimum and minimum | {"parameters": parameters},
+        families=screens,
+        warnings=warnings,
     )

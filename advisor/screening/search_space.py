@@ -8,7 +8,7 @@ import yaml
 from advisor.errors import SpecError, suggestion
 from advisor.plugin import Family, Profile, Reducer, Space
 from advisor.provenance import extra_with, is_installed
-from advisor.registry import installed
+from advisor.registry import Registry
 from advisor.screening.candidates import Reduction
 from advisor.screening.family_screen import extended
 from advisor.spec.model import Spec
@@ -26,20 +26,22 @@ def missing(component: Family | Reducer) -> str | None:
 
 
 class SearchSpace:
-    def __init__(self, spec: Spec, profile: Profile) -> None:
-        self._spec, self._profile, registry, task = spec, profile, installed(), profile.task
+    """The families of a run, and the reducers that may go before each. `registry` is narrowed to the task."""
+
+    def __init__(self, spec: Spec, profile: Profile, registry: Registry) -> None:
+        self._spec, self._profile = spec, profile
         self._blocks = {*profile.shapes, *(["table"] if profile.d else [])}
-        families, reducers = registry.all("family", task), registry.all("reducer", task)
+        families, reducers = registry.all("family"), registry.all("reducer")
         for name in spec.settings:
             if name not in families and name not in reducers:
                 problem = f"there is no family or reducer '{name}'. {suggestion(name, [*families, *reducers])}"
                 raise SpecError(f"settings.{name}", problem)
-        named = [registry.find("family", name, task, "models").component for name in dict.fromkeys(spec.models or ())]
+        named = [registry.find("family", name, "models").component for name in dict.fromkeys(spec.models or ())]
         offered = [entry.component for entry in families.values() if entry.component.offered(profile)]
         self.families = [self._with_settings(family) for family in named or offered]
 
         for name in set(spec.reducers or ()) - {NO_REDUCER}:
-            registry.find("reducer", name, task, "reducers")
+            registry.find("reducer", name, "reducers")
         # A reducer that only prepares some family's input is no choice of the user's.
         wanted = [
             entry.component

@@ -5,8 +5,9 @@ from dataclasses import replace
 from advisor.fitting.budget import Budget
 from advisor.fitting.feature_extraction import chunks_of, in_row_order
 from advisor.fitting.jobs import Extraction, Workload
-from advisor.fitting.pipeline import components
+from advisor.fitting.pipeline import Step
 from advisor.fitting.scheduler import JobSet, Scheduling, Stop
+from advisor.plugin import Array
 from advisor.screening.candidates import Candidate
 from advisor.screening.screen import Screen
 
@@ -21,7 +22,7 @@ def extract_features(
     sets: dict[str, JobSet] = {}
     users: dict[str, list[Candidate]] = {}
     for candidate in (each for family in screen.families for each in family.survivors):
-        for step in components(candidate.recipe, dataset.task.name)[1]:
+        for step in (Step(*each) for each in candidate.reduction):
             if not step.reducer.learns:
                 users.setdefault(step.source, []).append(candidate)
                 jobs = [Extraction(step.reducer.name, step.params, chunk) for chunk in range(len(chunks))]
@@ -33,10 +34,10 @@ def extract_features(
     with scheduling(workload) as scheduler:
         scheduler.run(ordered, lambda: budget.for_search() - reserve)
 
-    blocks, stopped = dict(dataset.blocks), dict[Candidate, Stop]()
+    blocks, stopped = dict[str, Array](), dict[Candidate, Stop]()
     for name, done in sets.items():
         if done.stop:
             stopped |= dict.fromkeys(users[name], done.stop)
         else:
             blocks[name] = in_row_order(chunks, [done.results[chunk]["output"] for chunk in range(len(chunks))])
-    return replace(workload, blocks=blocks), stopped
+    return replace(workload, blocks=dataset.blocks | blocks), stopped

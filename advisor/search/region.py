@@ -31,7 +31,7 @@ class Point:
 
 class Region:
     def __init__(self, screen: Screen, unavailable: Collection[Candidate] = ()) -> None:
-        self._screened, self._task = screen.rules.enabled, screen.profile.task
+        self._screened = screen.rules.enabled
         left = {each.family.name: [c for c in each.survivors if c not in unavailable] for each in screen.families}
         self._open = {name: survivors for name, survivors in left.items() if survivors}
         self.families = {each.family.name: each.family for each in screen.families if each.family.name in self._open}
@@ -65,9 +65,7 @@ class Region:
         return self._points[candidates[random.integers(len(candidates))]]
 
     def starts(self) -> list[Start]:
-        return [
-            each for name, family in self.families.items() for each in starts_of(family, self._open[name], self._task)
-        ]
+        return [each for name, family in self.families.items() for each in starts_of(family, self._open[name])]
 
     def is_steep(self, start: Start) -> bool:
         """Whether cost climbs steeply along its path, so that it pays to learn first how far to go."""

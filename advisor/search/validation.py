@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from advisor.fitting.jobs import GAP_SPLITS, NOTES, Job, Workload
-from advisor.fitting.pipeline import components
 from advisor.fitting.saving import from_array
 from advisor.fitting.scheduler import JobSet, Scheduler, Stop
 from advisor.plugin import Array
@@ -43,9 +42,10 @@ class Validator:
         sets = {}
         for trial in trials:
             recipes = tuple(candidate.recipe for candidate in trial)
-            baseline = components(recipes[0], workload.dataset.task.name)[0].baseline
             jobs = [Job(recipes, split) for split in range(len(workload.folds))]
-            sets[JobSet(jobs, cost_of(trial) + trial[0].reducing_cost, share=1.0 if baseline else 0.5)] = trial
+            sets[
+                JobSet(jobs, cost_of(trial) + trial[0].reducing_cost, share=1.0 if trial[0].family.baseline else 0.5)
+            ] = trial
 
         def on_done(done: JobSet) -> None:
             self.on_trial(float(np.median([each["seconds"] for each in done.results.values()])))
@@ -76,17 +76,17 @@ def _assemble(workload: Workload, trial: Trial, done: JobSet) -> list[Validated 
     out_of_fold = gathered("held_out")
     adapted = map(np.concatenate, gathered("adapted")) if "adapted" in done.results[0] else [None] * len(trial)
     choosing = slice(None) if folds.tested is None else ~folds.tested[scored]
-    row_losses = task.losses(y[scored][choosing], out_of_fold[:, :, choosing]).mean(axis=1)
+    row_losses = task.scorer.losses(y[scored][choosing], out_of_fold[:, :, choosing]).mean(axis=1)
     training, validation = np.zeros((2, len(trial)))
     for split in range(min(GAP_SPLITS, len(folds))):
         rows, fitted = workload.gap_rows(split), done.results[split]["training"]
         if len(scored) == len(y):
             in_fold = out_of_fold[:, 0].copy()
             in_fold[:, rows] = fitted
-            training += task.losses(y, in_fold)[:, rows].mean(axis=1)
+            training += task.scorer.losses(y, in_fold)[:, rows].mean(axis=1)
             validation += row_losses[:, rows].mean(axis=1)
         else:
-            training += task.losses(y[rows], fitted).mean(axis=1)
+            training += task.scorer.losses(y[rows], fitted).mean(axis=1)
             validation += row_losses.mean(axis=1)
     gaps = (validation - training) / np.maximum(validation + training, 1e-300)
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,12 @@ import yaml
 from pydantic import ValidationError
 
 from advisor.errors import SpecError, suggestion
-from advisor.spec.model import Baseline, Expected, Rule, Spec, Threshold, Validation
+from advisor.plugin import Json, Keys, Task
+from advisor.spec.model import Spec
 
 SpecSource = Spec | Mapping[str, Any] | str | os.PathLike[str]
 EXAMPLE = "example:"
 MOST_BYTES, MOST_DEPTH, MOST_VALUES = 1_000_000, 8, 200_000
-_SECTIONS = {
-    "expected": Expected,
-    "threshold": Threshold,
-    "rules": Rule,
-    "baseline": Baseline,
-    "validation": Validation,
-}
 
 
 def load_spec(source: SpecSource, **overrides: Any) -> Spec:
@@ -46,13 +41,41 @@ def load_spec(source: SpecSource, **overrides: Any) -> Spec:
     try:
         spec = Spec.model_validate({key: value for key, value in keys.items() if value is not None})
     except ValidationError as error:
-        raise _first_problem(error, places) from None
+        if misspelt := "task" not in keys and get_close_matches("task", map(str, keys), n=1):
+            raise SpecError(misspelt[0], "unknown key. Did you mean 'task'?", places.get(misspelt[0], "")) from None
+        raise _first_problem(error, Spec, places) from None
     if spec.plugins:
         spec = spec.model_copy(
             update={"plugins": [str((folder / Path(each).expanduser()).absolute()) for each in spec.plugins]}
         )
     spec._places = places
     return spec
+
+
+def task_keys(spec: Spec, task: type[Task], tasks: Iterable[type[Task]]) -> Keys:
+    """The spec's keys that belong to its task, checked against the task's `Keys`. `tasks` are all of them."""
+    given, own = spec.model_extra or {}, list(task.Keys.model_fields)
+    for key in (each for each in given if each not in own):
+        if any(key in other.Keys.model_fields for other in tasks):
+            raise SpecError(key, f"{task.name} does not take this key; it takes {', '.join(own)}")
+        raise SpecError(key, f"unknown key. {suggestion(key, [*own, *Spec.model_fields])}")
+    try:
+        return task.Keys.model_validate(given)
+    except ValidationError as error:
+        raise _first_problem(error, task.Keys, spec._places) from None
+
+
+def spec_schema(tasks: Iterable[type[Task]]) -> Json:
+    """The JSON Schema of a spec, with the keys of these tasks."""
+    schema: Json = Spec.model_json_schema() | {"additionalProperties": False}
+    for task in tasks:
+        own = task.Keys.model_json_schema()
+        schema["$defs"] |= own.get("$defs", {})
+        schema["properties"]["task"].setdefault("enum", []).append(task.name)
+        for key, accepted in own["properties"].items():
+            known = schema["properties"].setdefault(key, accepted)
+            schema["properties"][key] = known if known == accepted else {"anyOf": [known, accepted]}
+    return schema
 
 
 def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
@@ -133,14 +156,15 @@ def _as_typed(node: yaml.Node, key: str, path: Path, places: dict[str, str], lis
     return mapping
 
 
-def _first_problem(error: ValidationError, places: dict[str, str]) -> SpecError:
+def _first_problem(error: ValidationError, model: type[Keys], places: dict[str, str]) -> SpecError:
     # A misspelt key also leaves the right one missing; the misspelling is the cause.
     detail = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     path = [part for part in detail["loc"] if isinstance(part, str)]
     key = ".".join(path)
     if detail["type"] == "extra_forbidden":
-        fields = _SECTIONS.get(path[0], Spec).model_fields  # type: ignore[attr-defined]
-        problem = f"unknown key. {suggestion(path[-1], [field.alias or name for name, field in fields.items()])}"
+        schema = model.model_json_schema()
+        own = [schema["$defs"][name] for name in re.findall(r"defs/(\w+)", str(schema["properties"].get(path[0])))]
+        problem = f"unknown key. {suggestion(path[-1], [name for each in own for name in each['properties']])}"
     elif detail["type"] == "literal_error":
         valid = re.findall(r"'([^']+)'", detail["ctx"]["expected"])
         problem = f"'{detail['input']}' is not valid here. {suggestion(str(detail['input']), valid)}"

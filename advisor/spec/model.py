@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
 from advisor.errors import SpecError
-from advisor.plugin import Json
+from advisor.plugin.keys import LOWER, Keys, Name, Names, Positive, Share, one_or_more
 
 _SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -22,31 +22,16 @@ def seconds(value: Any) -> Any:
     return float(match[1]) * _SECONDS[match[2]]
 
 
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
 def _codes(value: Any) -> Any:
-    return [each for each in _as_list(value) if each is not None]
+    return [each for each in (value if isinstance(value, list | tuple) else [value]) if each is not None]
 
 
-def _lower(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
+Word = Annotated[str, LOWER]
+Words = Annotated[list[Word], one_or_more(str)]
+Duration = Annotated[float, Field(gt=0), BeforeValidator(seconds, float | str)]
 
 
-Name = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value).strip())]
-Names = Annotated[list[Name], BeforeValidator(_as_list)]
-Word = Annotated[str, BeforeValidator(_lower)]
-Positive = Annotated[float, Field(gt=0)]
-Share = Annotated[float, Field(gt=0, lt=1)]
-Duration = Annotated[float, BeforeValidator(seconds), Field(gt=0)]
-
-
-class _Keys(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Expected(_Keys):
+class Expected(Keys):
     """Sizes for a plan without data, and what Riley's criteria assume."""
 
     rows: Annotated[int, Field(ge=2, le=10_000_000)] | None = None
@@ -63,12 +48,7 @@ class Expected(_Keys):
     auc: Annotated[float, Field(gt=0.5, lt=1)] | None = None
 
 
-class Threshold(_Keys):
-    probability: Share | None = None
-    sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
-
-
-class Rule(_Keys):
+class Rule(Keys):
     model_config = ConfigDict(serialize_by_alias=True)
 
     name: Name
@@ -88,7 +68,7 @@ class Rule(_Keys):
         return self
 
 
-class _OneOf(_Keys):
+class _OneOf(Keys):
     _further: ClassVar[set[str]] = set()
 
     @model_validator(mode="after")
@@ -108,7 +88,7 @@ class Validation(_OneOf):
     split: tuple[Positive, Positive, Positive] | None = None
     time: Name | None = None
     site: Name | None = None
-    unit: Annotated[Literal["hours", "days", "weeks", "months", "years", "same"], BeforeValidator(_lower)] | None = None
+    unit: Annotated[Literal["hours", "days", "weeks", "months", "years", "same"], LOWER] | None = None
     """Of the follow-up time, for validation by time."""
 
     _further: ClassVar[set[str]] = {"unit"}
@@ -119,33 +99,30 @@ class Validation(_OneOf):
             raise ValueError("`unit:` belongs with `time:`")
         return self
 
-    @field_validator("split", mode="before")
+    @field_validator("split", mode="before", json_schema_input_type=str | list[float])
     @classmethod
     def _slashes(cls, value: Any) -> Any:
         return value.split("/") if isinstance(value, str) else value
 
 
-class Spec(_Keys):
+class Spec(Keys, extra="allow"):
+    """The keys that every task takes. Any others are the task's own, which `task_keys` checks."""
+
     task: Word
     data: Name | None = None
     decimal: Literal[".", ","] | None = None
     sheet: Name | None = None
     encoding: Name | None = None
-    missing: Annotated[list[Name | dict[Name, Names]], BeforeValidator(_codes)] = []
-    missing_outcome: Annotated[Literal["ask", "drop"], BeforeValidator(_lower)] = "ask"
+    missing: Annotated[list[Name | dict[Name, Names]], BeforeValidator(_codes, Any)] = []
+    missing_outcome: Annotated[Literal["ask", "drop"], LOWER] = "ask"
     detection_limits: bool = False
-    target: Annotated[Names, Field(min_length=1)] | None = None
-    time: Annotated[Names, Field(min_length=1, max_length=2)] | None = None
-    event: Name | None = None
-    events: dict[Name, Annotated[Literal["event", "competing", "censored"], BeforeValidator(_lower)]] | None = None
-    positive: Name | None = None
     group: Name | None = None
     id: Name | None = None
     features: Names | None = None
     ignore: Names = []
     categorical: Names = []
     trusted: Names = []
-    near_copies: Annotated[Literal["group", "allow"], BeforeValidator(_lower)] = "group"
+    near_copies: Annotated[Literal["group", "allow"], LOWER] = "group"
     rules: Annotated[list[Rule], Field(max_length=200)] = []
     inputs: dict[Name, Word] = {}
     slice: Name | None = None
@@ -154,18 +131,18 @@ class Spec(_Keys):
     window: tuple[float, float] | None = None
     expected: Expected = Expected()
 
-    models: Annotated[list[Word], BeforeValidator(_as_list), Field(min_length=1)] | None = None
-    reducers: Annotated[list[Word], BeforeValidator(_as_list)] | None = None
-    settings: dict[Word, dict[Name, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]]] = {}
+    models: Annotated[Words, Field(min_length=1)] | None = None
+    reducers: Words | None = None
+    settings: dict[Word, dict[Name, Annotated[list[Any], one_or_more(Any), Field(min_length=1)]]] = {}
     screen: bool = True
-    relation: Annotated[Literal["agnostic", "realisable"], BeforeValidator(_lower)] = "agnostic"
+    relation: Annotated[Literal["agnostic", "realisable"], LOWER] = "agnostic"
     delta: Share = 0.05
     epsilon: Positive | None = None
     band: tuple[Positive, Positive] = (0.01, 1.5)
     group_correlation: Annotated[float, Field(ge=0, le=1)] = 0.5
 
-    engine: Annotated[Literal["optuna", "pymoo", "random"], BeforeValidator(_lower)] = "optuna"
-    effort: Annotated[Literal["quick", "normal", "thorough"], BeforeValidator(_lower)] = "normal"
+    engine: Annotated[Literal["optuna", "pymoo", "random"], LOWER] = "optuna"
+    effort: Annotated[Literal["quick", "normal", "thorough"], LOWER] = "normal"
     trials: Annotated[int, Field(ge=1)] | None = None
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
     validation: Validation | None = None
@@ -174,26 +151,17 @@ class Spec(_Keys):
     fit_timeout: Duration | None = None
 
     metric: Word | None = None
-    threshold: Threshold | None = None
-    horizons: Annotated[list[Positive], BeforeValidator(_as_list), Field(min_length=1, max_length=20)] | None = None
     learning_curve: bool = False
     baseline: Baseline | None = None
     subgroups: Names = []
 
     plugins: Names = []
     pin: Names | None = None
-    promotion: Annotated[Literal["automatic", "manual"], BeforeValidator(_lower)] = "automatic"
+    promotion: Annotated[Literal["automatic", "manual"], LOWER] = "automatic"
 
     _places: dict[str, str] = PrivateAttr(default_factory=dict)
 
-    @field_validator("threshold", mode="before")
-    @classmethod
-    def _one_threshold(cls, value: Any) -> Any:
-        if isinstance(value, dict) and len(value) != 1:
-            raise ValueError("give either a probability or {sensitivity: 0.9}")
-        return value if isinstance(value, dict) else {"probability": value}
-
-    @field_validator("baseline", mode="before")
+    @field_validator("baseline", mode="before", json_schema_input_type=Baseline | Names)
     @classmethod
     def _columns_by_default(cls, value: Any) -> Any:
         return value if isinstance(value, dict | Baseline) else {"columns": value}
@@ -209,12 +177,6 @@ class Spec(_Keys):
     def design_column(self) -> str | None:
         """The column of dates or sites that validation goes by."""
         return (self.validation.time or self.validation.site) if self.validation else None
-
-    def task_options(self) -> Json:
-        """The keys that only some tasks accept, where they are set."""
-        return self.model_dump(
-            include={"target", "time", "event", "events", "positive", "threshold", "horizons"}, exclude_none=True
-        )
 
     @contextmanager
     def blaming_lines(self) -> Iterator[None]:

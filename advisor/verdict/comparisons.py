@@ -6,10 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from advisor.plugin import Array, Json, Metric
+from advisor.plugin import Array, Estimate, Json, Metric
+from advisor.results.run import Selection
 from advisor.search.validation import Validated
 from advisor.verdict.correction import Correction
-from advisor.verdict.estimates import figure
+from advisor.verdict.estimates import interval_estimate
 from advisor.verdict.verdict import Choice, Verdict
 
 
@@ -25,7 +26,7 @@ class Contest:
     @classmethod
     def among(cls, predictions: list[Array], verdict: Verdict) -> "Contest":
         correction = replace(verdict.correction, predictions=np.array(predictions))
-        resamples, losses = correction.resamples, correction.task.losses(correction.y, correction.predictions)
+        resamples, losses = correction.resamples, correction.task.scorer.losses(correction.y, correction.predictions)
         by_unit = np.array([np.bincount(resamples.unit_of, own, len(resamples.whole)) for own in losses]).T
         winner = int((resamples.whole @ by_unit).argmin())
         return cls(
@@ -39,14 +40,14 @@ class Contest:
             self, correction=replace(self.correction, resamples=replace(resamples, judged=judged & rows), m=m)
         )
 
-    def estimate(self, metric: Metric) -> Json:
+    def estimate(self, metric: Metric) -> Estimate:
         return self.correction.estimate(metric, self.chosen, self.final)
 
 
 def best_of(pool: list[Validated], verdict: Verdict) -> tuple[Validated, Choice]:
     contest = Contest.among([each.predictions for each in pool], verdict)
-    estimate, best = contest.estimate(contest.correction.task.metrics[verdict.metric]), pool[contest.winner]
-    return best, Choice({best.candidate: 1.0}, contest.correction.decision(contest.final), estimate)
+    estimate, best = contest.estimate(contest.correction.task.scorer.metrics[verdict.metric]), pool[contest.winner]
+    return best, Choice({best.candidate: 1.0}, contest.correction.decision(contest.final), estimate, {})
 
 
 def gain_over(reference: Contest, verdict: Verdict, metric: Metric, rows: Array) -> Json:
@@ -54,12 +55,12 @@ def gain_over(reference: Contest, verdict: Verdict, metric: Metric, rows: Array)
     ours, theirs = Contest(verdict.correction, verdict.chosen, verdict.blended).on(rows), reference.on(rows)
     own, other, sign = ours.estimate(metric), theirs.estimate(metric), 1 if metric.higher_is_better else -1
     differences = ours.correction.scores(metric, ours.chosen) - theirs.correction.scores(metric, theirs.chosen)
-    known = own["value"] is not None and other["value"] is not None
-    gain = figure(sign * differences, sign * (own["value"] - other["value"]) if known else np.nan)
-    return {"estimate": other, "gain": gain, "beaten": gain["low"] is not None and gain["low"] > 0}
+    lead = np.nan if own.value is None or other.value is None else own.value - other.value
+    gain = interval_estimate(sign * differences, sign * lead)
+    return {"estimate": other, "gain": gain, "beaten": gain.low is not None and gain.low > 0}
 
 
-def selection_records(validated: list[Validated], verdict: Verdict) -> list[Json]:
+def compare_selections(validated: list[Validated], verdict: Verdict) -> list[Selection]:
     """For each selecting reducer and family: its corrected estimate, and how often each column was kept."""
     pools: dict[tuple[str, str], list[Validated]] = {}
     for each in validated:
@@ -72,14 +73,14 @@ def selection_records(validated: list[Validated], verdict: Verdict) -> list[Json
         overlaps = [len(a & b) / max(len(a | b), 1) for a, b in combinations(subsets, 2)]
         counts = Counter(name for subset in subsets for name in sorted(subset))
         records.append(
-            {
-                "reducer": reducer,
-                "family": family,
-                "params": best.candidate.recipe.reducers[-1][1],
-                "loss": best.loss,
-                "estimate": choice.estimate,
-                "stability": float(np.mean(overlaps)) if overlaps else None,
-                "features": {name: count / len(subsets) for name, count in counts.most_common()},
-            }
+            Selection(
+                reducer=reducer,
+                family=family,
+                params=best.candidate.recipe.reducers[-1][1],
+                loss=best.loss,
+                estimate=choice.estimate,
+                stability=float(np.mean(overlaps)) if overlaps else None,
+                features={name: count / len(subsets) for name, count in counts.most_common()},
+            )
         )
     return records

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.plugin import Array, Json, Metric, Proportion, Task
-from advisor.verdict.estimates import Place, all_scores, figure, informative_rows, trials_behind
+from advisor.plugin import Array, Estimate, Json, Metric, Outcome, Place, Proportion, Task
+from advisor.verdict.estimates import all_scores, informative_rows, interval_estimate, trials_behind
 from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples
 
@@ -15,7 +15,7 @@ DETAIL_RESAMPLES = 150
 @dataclass(frozen=True)
 class Correction:
     task: Task
-    y: Array
+    y: Outcome
     predictions: Array
     """(candidates, rows, columns), out of fold."""
     resamples: Resamples
@@ -23,22 +23,22 @@ class Correction:
 
     def blended(self, weights: Array) -> Array:
         members = np.flatnonzero(weights)
-        return self.task.blend(self.predictions[members], weights[members])
+        return self.task.predictor.blend(self.predictions[members], weights[members])
 
-    def _held_out(self, number: int, predictions: Array) -> tuple[Array, Array, Json]:
+    def _held_out(self, number: int, predictions: Array) -> tuple[Outcome, Array, Json]:
         drawn, rows = self.resamples.drawn(number), self.resamples.left_out(number)
-        return self.y[rows], predictions[rows], self.task.decide(self.y[drawn], predictions[drawn])
+        return self.y[rows], predictions[rows], self.task.scorer.decide(self.y[drawn], predictions[drawn])
 
     def decision(self, predictions: Array) -> Json:
-        return self.task.decide(self.y[self.resamples.choosing], predictions[self.resamples.choosing])
+        return self.task.scorer.decide(self.y[self.resamples.choosing], predictions[self.resamples.choosing])
 
     def scores(self, metric: Metric, chosen: Array) -> Array:
         """`chosen` holds each resample's weights."""
         held_out = (self._held_out(number, self.blended(weights)) for number, weights in enumerate(chosen))
         return np.array([metric.score(self.task, *each) for each in held_out])
 
-    def estimate(self, metric: Metric, chosen: Array, final: Array) -> Json:
-        """`final` holds the out-of-fold predictions of the choice on all rows."""
+    def estimate(self, metric: Metric, chosen: Array, final: Array) -> Estimate:
+        """The corrected score. `final` holds the out-of-fold predictions of the choice on all rows."""
         scores, decision, judged = self.scores(metric, chosen), self.decision(final), self.resamples.judged
         # A ratio such as R² is biased on few rows. Scoring the final choice on the same rows cancels that, and leaves
         # the optimism of choosing, which is then taken off its score on all rows.
@@ -47,34 +47,42 @@ class Correction:
         optimism = optimism[np.isfinite(optimism)]
         value = metric.score(self.task, self.y[judged], final[judged], decision)
         value -= optimism.mean() if len(optimism) else np.nan
-        return figure(scores, float(np.clip(value, *metric.bounds)), trials_behind(metric, self.m))
+        return interval_estimate(scores, float(np.clip(value, *metric.bounds)), trials_behind(metric, self.m))
 
-    def per_patient(self, metric: Metric, groups: Array, chosen: Array, final: Array) -> Json:
+    def per_patient(self, metric: Metric, chosen: Array, final: Array) -> Json:
         """The same correction for one prediction a patient, if patients have several rows and one outcome."""
-        patients = rows_by_patient(groups)
-        if len(patients) == len(groups) or not (pooling := self.task.pooling(self.y, patients)):
+        patients = rows_by_patient(self.y.patient)
+        if len(patients) == len(self.y) or not (pooling := self.task.predictor.pooling(self.y, patients)):
             return {}
         rule, y = pooling
         units, scores = self.resamples.unit_of[[rows[0] for rows in patients]], []
         choosing = self.resamples.whole[units] > 0
-        decision = self.task.decide(y[choosing], pooled(self.task, rule, final, patients)[choosing])
+        decision = self.task.scorer.decide(y[choosing], pooled(self.task, rule, final, patients)[choosing])
         for weights, scoring in zip(chosen, self.resamples.scoring, strict=True):
             absent = np.repeat(np.arange(len(units)), scoring[units])
             predictions = pooled(self.task, rule, self.blended(weights), [patients[each] for each in absent])
             scores.append(metric.score(self.task, y[absent], predictions, decision))
-        m = informative_rows(self.task, y[self.resamples.scoring[:, units].any(axis=0)])
-        return {"rule": rule, "decision": decision, "estimate": figure(scores, None, trials_behind(metric, m))}
+        m = informative_rows(self.task, y[self.resamples.scoring[:, units].sum(axis=0) > 0])
+        return {
+            "rule": rule,
+            "decision": decision,
+            "estimate": interval_estimate(scores, None, trials_behind(metric, m)).as_json(),
+        }
 
-    def details(self, chosen: Array, final: Array, decision: Json) -> dict[Place, Json]:
+    def details(self, chosen: Array, final: Array, decision: Json) -> dict[Place, Estimate]:
         """Every metric and statistic, with the decision rule also chosen afresh in each resample."""
         some = enumerate(chosen[:DETAIL_RESAMPLES])
         samples = [all_scores(self.task, *self._held_out(number, self.blended(weights))) for number, weights in some]
         judged = self.resamples.judged
         shares: dict[Place, Proportion] = {
-            ("metrics", name): Proportion(trials_behind(metric, self.m)) for name, metric in self.task.metrics.items()
+            ("metrics", name): Proportion(trials_behind(metric, self.m))
+            for name, metric in self.task.scorer.metrics.items()
         }
-        shares |= self.task.proportions(self.y[judged], final[judged], decision)
-        return {place: figure([each[place] for each in samples], None, *shares.get(place, ())) for place in samples[0]}
+        shares |= self.task.scorer.proportions(self.y[judged], final[judged], decision)
+        return {
+            place: interval_estimate([each[place] for each in samples], None, *shares.get(place, ()))
+            for place in samples[0]
+        }
 
     def cross_fitted(self, chosen: Array) -> Array:
         """Each row's prediction by the blends that were chosen without its patient."""
@@ -83,5 +91,5 @@ class Correction:
         result = np.empty(self.predictions.shape[1:])
         for unit, own in enumerate(weights):
             rows = self.resamples.unit_of == unit
-            result[rows] = self.task.blend(self.predictions[:, rows], own)
+            result[rows] = self.task.predictor.blend(self.predictions[:, rows], own)
         return result

@@ -1,6 +1,6 @@
 """Fits the chosen candidates on all rows, and chooses again without any that fail or run out of time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from advisor.fitting.budget import Budget
@@ -12,10 +12,11 @@ from advisor.search.validation import Validated
 
 
 @dataclass(frozen=True)
-class Refit:
+class FinalFits:
     eligible: list[Validated]
     """What the final choice was made from."""
     stopped: dict[Candidate, Stop]
+    fitted: dict[Candidate, Arrays]
 
 
 def fit_finally(
@@ -23,10 +24,10 @@ def fit_finally(
     needs: Callable[[list[Validated]], list[Candidate]],
     scheduler: Scheduler,
     budget: Budget,
-    fitted: dict[Candidate, Arrays],
-) -> Refit:
-    """Adds to `fitted`, whose fits are not made again."""
-    stopped: dict[Candidate, Stop] = {}
+    earlier: Mapping[Candidate, Arrays],
+) -> FinalFits:
+    """Fit what `needs` picks from the candidates that are still eligible. The `earlier` fits are not made again."""
+    stopped, fitted = dict[Candidate, Stop](), dict(earlier)
     while eligible := [each for each in validated if each.candidate not in stopped]:
         pending = sorted((c for c in needs(eligible) if c not in fitted), key=lambda candidate: candidate.cost)
         if not pending:
@@ -47,4 +48,4 @@ def fit_finally(
         if budget.for_refit() <= 0:
             late = Stop("unfinished", "the budget left no time for its final fit", by_budget=True)
             stopped = {each.candidate: late for each in eligible if each.candidate not in fitted} | stopped
-    return Refit(eligible, stopped)
+    return FinalFits(eligible, stopped, fitted)

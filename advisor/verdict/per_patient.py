@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from advisor.plugin import Array, Arrays, Json, Task
+from advisor.plugin import Array, Arrays, Json, Outcome, Task
 
 
 def rows_by_patient(groups: Array) -> list[Array]:
@@ -12,20 +12,28 @@ def rows_by_patient(groups: Array) -> list[Array]:
 
 
 def pooled(task: Task, rule: str, predictions: Array, patients: list[Array]) -> Array:
-    return np.array([task.pool(rule, predictions[rows]) for rows in patients])
+    return np.array([task.predictor.pool(rule, predictions[rows]) for rows in patients])
 
 
 def patient_columns(task: Task, pooling: Json, predictions: Array, groups: Array) -> Arrays:
     """Each patient's pooled prediction, repeated on their rows."""
-    table = task.table(pooled(task, pooling["rule"], predictions, rows_by_patient(groups)), pooling["decision"])
+    table = task.reporter.table(
+        pooled(task, pooling["rule"], predictions, rows_by_patient(groups)), pooling["decision"]
+    )
     position = np.unique(groups, return_inverse=True)[1]
     return {f"patient_{name}": values[position] for name, values in table.items()}
 
 
-def patient_scores(task: Task, metric: str, y: Array, predictions: Array, decision: Json, keys: Array) -> pd.DataFrame:
+def patient_scores(
+    task: Task, metric: str, y: Outcome, predictions: Array, decision: Json, keys: Array
+) -> pd.DataFrame:
     """A row for each patient: their own score where it exists, and their mean loss."""
     codes, names = pd.factorize(keys)
-    patients, losses, score = rows_by_patient(codes), task.losses(y, predictions), task.metrics[metric].score
+    patients, losses, score = (
+        rows_by_patient(codes),
+        task.scorer.losses(y, predictions),
+        task.scorer.metrics[metric].score,
+    )
     return pd.DataFrame(
         {
             "patient": names,

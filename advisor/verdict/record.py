@@ -1,102 +1,130 @@
-"""One outcome's part of `result.json`."""
+"""One outcome's section of `result.json`."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from advisor.errors import listing
 from advisor.fitting.jobs import Workload
-from advisor.plugin import Json
+from advisor.plugin import Estimate, Json, Place
+from advisor.results.run import (
+    ChosenModel,
+    Comparison,
+    Design,
+    FeatureRanking,
+    LearningCurve,
+    Member,
+    RunSection,
+    Selection,
+    Subgroup,
+)
+from advisor.results.screen import CandidateFate, Setting
 from advisor.screening.candidates import Candidate
 from advisor.screening.pareto import undominated
-from advisor.screening.record import screen_record
+from advisor.screening.record import candidate_fates, screen_summary
 from advisor.screening.screen import Screen
 from advisor.search.search import Search
+from advisor.verdict.estimates import reported
+from advisor.verdict.references import Linear
 from advisor.verdict.verdict import Choice, Verdict
 
-_NOT_PROPOSED = "inside the region, but the search did not propose it"
+_NOT_PROPOSED = {"status": "skipped", "reason": "inside the region, but the search did not propose it"}
 
 
-def outcome_record(
-    workload: Workload,
-    screen: Screen,
-    found: Search,
-    verdict: Verdict,
-    adapted: Verdict | None,
-    final_fits: int,
-    late: bool,
-) -> Json:
-    dataset, folds, task = workload.dataset, workload.folds, workload.dataset.task
-    metric, stopped, resamples = (
-        task.metrics[verdict.metric],
-        found.stopped | verdict.stopped,
-        verdict.correction.resamples,
-    )
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What the stages of a run found for one outcome."""
+
+    workload: Workload
+    screen: Screen
+    search: Search
+    verdict: Verdict
+    adapted: Verdict | None
+    linear: Linear | None
+    ranking: FeatureRanking
+    curve: LearningCurve | None
+    baseline: Comparison | None
+    selection: list[Selection]
+    subgroups: list[Subgroup]
+    late: bool
+
+    @property
+    def choices(self) -> dict[str, Choice]:
+        """The models that the run keeps, by the names that `--model` takes."""
+        kept = {"recommended": self.verdict.recommended, "simplest": self.verdict.simplest}
+        kept |= {"adapted": self.adapted.recommended} if self.adapted else {}
+        return kept | ({"linear": self.linear.choice} if self.linear else {})
+
+
+def run_section(found: Findings) -> RunSection:
+    verdict, screen, folds, dataset = found.verdict, found.screen, found.workload.folds, found.workload.dataset
+    task, stopped, resamples = dataset.task, found.search.stopped | verdict.stopped, verdict.correction.resamples
     y, shown = verdict.correction.y, np.flatnonzero(resamples.judged[: len(folds.scored)])
     scored: dict[Candidate, Json] = {}
-    for each in found.validated:
-        if each.candidate not in stopped:
-            own = y[resamples.choosing], each.predictions[resamples.choosing]
-            score = metric.score(task, *own, task.decide(*own))
-            scored[each.candidate] = {
-                "loss": each.loss,
-                "score": score if math.isfinite(score) else None,
-                "gap": each.gap,
-            }
-
-    def fate(candidate: Candidate, removal: tuple[str, str] | None) -> Json:
-        if candidate in scored:
-            return {"status": "validated", "reason": None, **scored[candidate]}
-        if candidate in stopped:
-            return {"status": stopped[candidate].status, "reason": stopped[candidate].reason}
-        return (
-            {"status": "screened", "reason": removal[1]} if removal else {"status": "skipped", "reason": _NOT_PROPOSED}
-        )
-
-    def chosen(choice: Choice) -> Json:
-        members = [c.record() | scored.get(c, {}) | {"weight": weight} for c, weight in choice.weights.items()]
-        return {"members": members, "estimate": choice.estimate, **task.describe(choice.decision)}
-
+    for each in (each for each in found.search.validated if each.candidate not in stopped):
+        own = y[resamples.choosing], each.predictions[resamples.choosing]
+        score = task.scorer.score(verdict.metric, *own, task.scorer.decide(*own))
+        scored[each.candidate] = {"loss": each.loss, "score": score if math.isfinite(score) else None, "gap": each.gap}
+    fates = {each: {"status": "validated", "reason": None, **own} for each, own in scored.items()}
+    fates |= {each: {"status": stop.status, "reason": stop.reason} for each, stop in stopped.items()}
     candidates = []
     for screened in screen.families:
-        candidates += [each.record() | fate(each, screened.removed.get(each)) for each in screened.candidates]
-        if not screened.candidates:
-            unknown: Json = {"params": {}, "capacity": None, "status": "skipped", "reason": screened.reason}
-            candidates.append({"family": screened.family.name, **unknown})
+        unsized: Json = {"family": screened.family.name, "params": {}, "capacity": None, "reason": screened.reason}
+        candidates += candidate_fates(screen, screened, fates, _NOT_PROPOSED) or [
+            CandidateFate(**unsized, status="skipped")
+        ]
+
+    def chosen(choice: Choice, estimates: dict[Place, Estimate], **further: bool) -> ChosenModel:
+        members = [Member(**c.record(), **scored.get(c, {}), weight=weight) for c, weight in choice.weights.items()]
+        return ChosenModel(
+            members=members, estimate=choice.estimate, **reported(task, estimates, choice.decision), **further
+        )
+
     ranked = sorted(scored, key=lambda candidate: candidate.capacity_ratio)
-    front = [ranked[at] for at in undominated([(scored[c]["loss"], c.load, c.cost) for c in ranked])]
-    cut = late or verdict.hurried or any(stop.by_budget for stop in stopped.values())
-    return {
-        "outcome": dataset.name,
-        "metric": verdict.metric,
-        "metric_label": metric.label,
-        "estimate": verdict.recommended.estimate,
-        "better_than_chance": verdict.better_than_chance,
-        "fits": found.fits + final_fits,
-        "trials": found.trials,
-        "folds": folds.count,
-        "repeats": folds.repeats,
-        "validation": {"design": folds.design, "rows_scored": len(shown)},
-        "loss": task.loss_name,
-        "cut_by_budget": cut,
-        "warnings": [*dataset.warnings, *folds.warnings, *screen.warnings, *_trouble(candidates, cut)],
-        "recommended": chosen(verdict.recommended),
-        "simplest": chosen(verdict.simplest) | {"within_noise": verdict.simplest_within_noise},
-        **verdict.statistics,
-        **({"per_patient": {key: verdict.pooling[key] for key in ("rule", "estimate")}} if verdict.pooling else {}),
-        **({"adapted": chosen(adapted.recommended) | adapted.statistics} if adapted else {}),
-        "charts": task.charts(y[shown], verdict.out_of_fold[shown], folds.repeated(dataset.groups)[shown]),
-        "front": [candidate.record() | scored[candidate] for candidate in front],
-        "screen": screen_record(screen),
-        "candidates": candidates,
+    front = [ranked[at] for at in undominated([(scored[c]["loss"], c.capacity_ratio, c.cost) for c in ranked])]
+    cut = found.late or verdict.hurried or any(stop.by_budget for stop in stopped.values())
+    optional: Json = {
+        "per_patient": verdict.pooling,
+        "adapted": found.adapted and chosen(found.adapted.recommended, found.adapted.estimates),
+        "learning_curve": found.curve,
+        "baseline": found.baseline,
     }
+    return RunSection(
+        outcome=dataset.name,
+        metric=verdict.metric,
+        metric_label=task.scorer.metrics[verdict.metric].label,
+        estimate=verdict.recommended.estimate,
+        better_than_chance=verdict.better_than_chance,
+        fits=found.search.fits + len(verdict.recommended.fitted),
+        trials=found.search.trials,
+        folds=folds.count,
+        repeats=folds.repeats,
+        validation=Design(design=folds.design, rows_scored=len(shown)),
+        loss=task.scorer.loss_name,
+        cut_by_budget=cut,
+        warnings=[*dataset.warnings, *folds.warnings, *screen.warnings, *_trouble(candidates, cut)],
+        recommended=chosen(verdict.recommended, {}),
+        simplest=chosen(verdict.simplest, {}, within_noise=verdict.simplest_within_noise),
+        advice=task.reporter.advice(verdict.estimates, verdict.recommended.decision),
+        charts=task.reporter.charts(y[shown], verdict.out_of_fold[shown]),
+        front=[Setting(**candidate.record(), **scored[candidate]) for candidate in front],
+        screen=screen_summary(screen),
+        candidates=candidates,
+        linear=found.linear and found.linear.stated,
+        ranking=found.ranking,
+        selection=found.selection,
+        subgroups=found.subgroups,
+        **reported(task, verdict.estimates, verdict.recommended.decision),
+        **{name: each for name, each in optional.items() if each},
+    )
 
 
-def _trouble(candidates: list[Json], cut_by_budget: bool) -> list[str]:
+def _trouble(candidates: list[CandidateFate], cut_by_budget: bool) -> list[str]:
     warnings = ["The budget cut this run short, so a run without it may give another result."] * cut_by_budget
     for status, verb in (("failed", "failed"), ("unfinished", "did not finish")):
         families: dict[str, list[str]] = {}
-        for family, reason in {c["family"]: c["reason"] for c in reversed(candidates) if c["status"] == status}.items():
-            families.setdefault(reason, []).insert(0, f"'{family}'")
+        for family, reason in {c.family: c.reason for c in reversed(candidates) if c.status == status}.items():
+            families.setdefault(str(reason), []).insert(0, f"'{family}'")
         warnings += [f"Settings of {listing(names)} {verb}: {reason}." for reason, names in sorted(families.items())]
     return warnings

@@ -1,25 +1,25 @@
 """What the recommended model is set beside: the best linear model, and the baseline that a spec names."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from advisor.data.blocks import Blocks
 from advisor.data.columns import encode_features, infer_feature
 from advisor.data.dataset import Dataset
-from advisor.data.structure import PART
 from advisor.data.study import Study
 from advisor.errors import SpecError
 from advisor.fitting.budget import Budget
-from advisor.fitting.describing import has_equation
 from advisor.fitting.jobs import NOTES, Workload
 from advisor.fitting.saving import from_array
 from advisor.fitting.scheduler import Scheduler, Scheduling
-from advisor.plugin import Arrays, Json
-from advisor.registry import installed
-from advisor.screening.candidates import Candidate
+from advisor.plugin import Json
+from advisor.results.run import Comparison, LinearModel, Member
 from advisor.screening.guesses import BEST_GUESS
 from advisor.screening.screen import screen_dataset
 from advisor.search.region import Region
+from advisor.search.search import Search
 from advisor.search.validation import Validated, Validator
 from advisor.spec.model import Spec
 from advisor.verdict.comparisons import Contest, best_of, gain_over
@@ -27,43 +27,44 @@ from advisor.verdict.final_fit import fit_finally
 from advisor.verdict.verdict import Choice, Verdict
 
 
+class Linear(NamedTuple):
+    choice: Choice
+    stated: LinearModel
+
+
 def _validated_baseline(spec: Spec, scheduler: Scheduler, budget: Budget) -> list[Validated]:
     """The task's baseline family on the workload's table, outside the search and the blend."""
-    dataset = scheduler.workload.dataset
-    families = installed().all("family", dataset.task.name).items()
+    dataset, registry = scheduler.workload.dataset, scheduler.workload.registry
+    families = registry.all("family").items()
     if not (names := [name for name, entry in families if entry.component.baseline and entry.component.linear]):
         return []
     plain = spec.model_copy(update={"models": names[:1], "reducers": [], "screen": True, "settings": {}})
-    region = Region(screen_dataset(plain, dataset))
+    region = Region(screen_dataset(plain, dataset, registry))
     validator = Validator(scheduler, budget.for_refit)
     validator.validate(region.take_starts(region.starts(), BEST_GUESS, np.random.default_rng(spec.seed)))
-    return [each for each in validator.validated.values() if has_equation(each.candidate.recipe, dataset.task.name)]
+    return [each for each in validator.validated.values() if each.candidate.has_equation]
 
 
-def best_linear(
-    spec: Spec,
-    validated: list[Validated],
-    verdict: Verdict,
-    scheduler: Scheduler,
-    budget: Budget,
-    fitted: dict[Candidate, Arrays],
-) -> tuple[Choice, Json] | None:
-    dataset = scheduler.workload.dataset
-    if dataset.layouts:
+def best_linear(spec: Spec, found: Search, verdict: Verdict, scheduler: Scheduler, budget: Budget) -> Linear | None:
+    """The best model of a table that has an equation, fitted on all rows; None if there is none."""
+    if scheduler.workload.dataset.layouts:
         return None
-    pool = [each for each in validated if has_equation(each.candidate.recipe, dataset.task.name)]
+    pool = [each for each in found.validated if each.candidate.has_equation]
     if not (pool := pool or _validated_baseline(spec, scheduler, budget)):
         return None
     best, choice = best_of(pool, verdict)
-    if not fit_finally([best], lambda eligible: [best.candidate], scheduler, budget, fitted).eligible:
+    final = fit_finally([best], lambda eligible: [best.candidate], scheduler, budget, verdict.recommended.fitted)
+    if not final.eligible:
         return None
-    members = [best.candidate.record() | {"loss": best.loss, "weight": 1.0}]
-    equation = from_array(fitted[best.candidate][NOTES])["equation"]
-    return choice, {"members": members, "estimate": choice.estimate, "equation": equation}
+    member = Member(**best.candidate.record(), loss=best.loss, weight=1.0)
+    equation = from_array(final.fitted[best.candidate][NOTES])["equation"]
+    stated = LinearModel(members=[member], estimate=choice.estimate, equation=equation)
+    return Linear(replace(choice, fitted=final.fitted), stated)
 
 
-def baseline_dataset(spec: Spec, study: Study, dataset: Dataset) -> Dataset | None:
+def baseline_dataset(study: Study, dataset: Dataset) -> Dataset | None:
     """The same rows with only the baseline's columns, or its score."""
+    spec = study.spec
     if not spec.baseline:
         return None
     names, count = spec.baseline.columns or [], len(study.datasets)
@@ -78,27 +79,24 @@ def baseline_dataset(spec: Spec, study: Study, dataset: Dataset) -> Dataset | No
         raise SpecError("baseline.score", f"'{names[0]}' is not a number; name it under `columns:` instead")
     if all(len(np.unique(column[~np.isnan(column)])) < 2 for column in raw.T):
         raise SpecError("baseline", "it has the same value for every patient")
-    parts = {PART: dataset.blocks[PART]} if PART in dataset.blocks else {}
-    return replace(dataset, features=features, blocks={"table": raw, **parts}, layouts={})
+    return replace(dataset, features=features, blocks=Blocks({"table": raw}, part=dataset.blocks.part), layouts={})
 
 
-def baseline_record(
-    spec: Spec,
-    data: Dataset,
-    workload: Workload,
-    verdict: Verdict,
-    scheduling: Scheduling,
-    budget: Budget,
-) -> Json:
+def compare_with_baseline(
+    spec: Spec, data: Dataset | None, workload: Workload, verdict: Verdict, scheduling: Scheduling, budget: Budget
+) -> Comparison | None:
+    """The recommended model against the rows of `baseline_dataset`, if the spec names a baseline."""
+    if data is None:
+        return None
     task, name, is_score = data.task, verdict.metric, bool(spec.baseline and spec.baseline.score)
-    values = workload.folds.repeated(data.blocks["table"][:, 0])
+    values = data.blocks["table"][:, 0][workload.folds.repeated]
     rows = ~np.isnan(values) if is_score else np.ones(len(values), bool)
     record: Json = {"kind": "score" if is_score else "model", "columns": [each.name for each in data.features]}
-    if is_score and task.ranked_by(values) is not None:
+    if is_score and task.predictor.ranked_by(values) is not None:
         # Nothing is fitted. The score is read in whichever direction serves it better, which can only favour it.
-        name, y = next(iter(task.metrics)), verdict.correction.y
-        both = [np.nan_to_num(task.ranked_by(sign * values)) for sign in (1, -1)]  # type: ignore[arg-type]
-        upright, reverse = (task.metrics[name].score(task, y[rows], each[rows], {}) for each in both)
+        name, y = task.scorer.default, verdict.correction.y
+        both = [np.nan_to_num(task.predictor.ranked_by(sign * values)) for sign in (1, -1)]  # type: ignore[arg-type]
+        upright, reverse = (task.scorer.metrics[name].score(task, y[rows], each[rows], {}) for each in both)
         record["reversed"], final = bool(reverse > upright), both[reverse > upright]
         reference = Contest(
             replace(verdict.correction, predictions=final[None]), np.ones((len(verdict.chosen), 1)), final
@@ -106,8 +104,8 @@ def baseline_record(
     else:
         with scheduling(replace(workload, dataset=data, blocks=data.blocks)) as scheduler:
             if not (pool := _validated_baseline(spec, scheduler, budget)):
-                return record | {"reason": "its fit did not finish"}
+                return Comparison(**record, reason="its fit did not finish")
         reference = Contest.among([each.predictions for each in pool], verdict)
     judged = int((rows & verdict.correction.resamples.judged).sum()) // workload.folds.repeats
-    record |= {"metric": name, "metric_label": task.metrics[name].label, "rows": judged}
-    return record | gain_over(reference, verdict, task.metrics[name], rows)
+    record |= {"metric": name, "metric_label": task.scorer.metrics[name].label, "rows": judged}
+    return Comparison(**record, **gain_over(reference, verdict, task.scorer.metrics[name], rows))

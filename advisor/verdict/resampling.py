@@ -35,16 +35,16 @@ class Resamples:
 
 
 def resample(
-    groups: Array, essentials: Iterable[Array], count: int, seed: int, most_units: int = MOST_UNITS
+    groups: Array, required: Iterable[Array], count: int, seed: int, most_units: int = MOST_UNITS
 ) -> Resamples:
-    """Resamples that, where there are patients enough, have every essential kind both drawn and left out."""
+    """Resamples that, where there are patients enough, have every required kind both drawn and left out."""
     random = np.random.default_rng(seed)
     groups = np.unique(groups, return_inverse=True)[1]
     patients = groups.max() + 1
     units = min(patients, most_units)
     unit_of = (random.permutation(patients) % units)[groups]
     counts = random.multinomial(units, np.full(units, 1 / units), count)
-    holders = [np.unique(unit_of[rows]) for rows in (*essentials, slice(None))]
+    holders = [np.unique(unit_of[rows]) for rows in (*required, slice(None))]
     for _ in range(20):
         for members in (each for each in holders if len(each) > 1):
             drawn = counts[:, members] > 0
@@ -58,12 +58,12 @@ def resample(
 
 
 def resample_split(
-    groups: Array, tested: Array, essentials: Iterable[Array], count: int, seed: int, most_units: int
+    groups: Array, tested: Array, required: Iterable[Array], count: int, seed: int, most_units: int
 ) -> Resamples:
     """For a three-way split: every choice is made on the validation rows, and only the test rows are resampled."""
     test, validation = (
         resample(groups[rows], [each[rows] for each in kinds], count, seed, most_units // 2)
-        for rows, kinds in ((tested, list(essentials)), (~tested, []))
+        for rows, kinds in ((tested, list(required)), (~tested, []))
     )
     unit_of, before = np.empty(len(groups), int), len(validation.whole)
     unit_of[~tested], unit_of[tested] = validation.unit_of, before + test.unit_of

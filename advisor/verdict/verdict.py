@@ -1,21 +1,20 @@
 """From validated candidates to two fitted recommendations and their corrected estimates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from advisor.errors import AdvisorError, listing
 from advisor.fitting.budget import Budget
-from advisor.fitting.pipeline import components
 from advisor.fitting.scheduler import Scheduler, Stop
-from advisor.plugin import Array, Arrays, Json, Task
+from advisor.plugin import Array, Arrays, Estimate, Json, Outcome, Place, Task
 from advisor.screening.candidates import Candidate
 from advisor.screening.screen import Screen
 from advisor.search.search import Search
 from advisor.search.validation import Validated
 from advisor.verdict.correction import Correction
-from advisor.verdict.estimates import beats_chance, nest
+from advisor.verdict.estimates import beats_chance
 from advisor.verdict.final_fit import fit_finally
 from advisor.verdict.resampling import MOST_UNITS, resample, resample_split
 from advisor.verdict.selection import Contenders, Selector
@@ -29,17 +28,19 @@ _MOST_PRODUCTS = 40_000_000
 class Choice:
     weights: dict[Candidate, float]
     decision: Json
-    estimate: Json
+    estimate: Estimate
+    fitted: dict[Candidate, Arrays]
+    """Final fits, among them those of its members."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Verdict:
     metric: str
     recommended: Choice
     simplest: Choice
     simplest_within_noise: bool
     better_than_chance: bool
-    statistics: Json
+    estimates: dict[Place, Estimate]
     out_of_fold: Array
     pooling: Json
     """How a patient's files make one prediction, with its estimate; empty if they do not."""
@@ -53,22 +54,33 @@ class Verdict:
     """Its out-of-fold predictions, with the final weights."""
 
 
+def adapted_verdict(
+    first: Verdict, screen: Screen, found: Search, scheduler: Scheduler, budget: Budget
+) -> Verdict | None:
+    """The verdict among the candidates that can adapt to a person's own rows; None if there are none."""
+    adaptable = [replace(each, predictions=each.adapted) for each in found.validated if each.adapted is not None]
+    if not adaptable or budget.for_refit() <= 0:
+        return None
+    return reach_verdict(first.metric, screen, replace(found, validated=adaptable), scheduler, budget, first)
+
+
 def reach_verdict(
-    metric_name: str | None,
+    metric: str | None,
     screen: Screen,
     found: Search,
     scheduler: Scheduler,
     budget: Budget,
-    fitted: dict[Candidate, Arrays],
+    first: Verdict | None = None,
 ) -> Verdict:
+    """Choose the blend and the simplest model, fit them on all rows, and correct their scores for the choosing."""
     workload = scheduler.workload
     dataset, task, folds = workload.dataset, workload.dataset.task, workload.folds
-    y, groups = folds.repeated(dataset.y), folds.repeated(dataset.groups)
+    y, metrics, name = dataset.y[folds.repeated], task.scorer.metrics, metric or task.scorer.default
     units = int(np.clip(_MOST_PRODUCTS / (1 + len(found.validated) ** 2), 40, MOST_UNITS))
     count = max(_FEWEST_RESAMPLES, int(screen.effort.resamples * budget.verdict_share))
-    drawing = task.essentials(y).values(), count, workload.seed, units
-    tested = None if folds.tested is None else folds.repeated(folds.tested)
-    resamples = resample(groups, *drawing) if tested is None else resample_split(groups, tested, *drawing)
+    drawing = task.sampler.required_rows(y).values(), count, workload.seed, units
+    tested = None if folds.tested is None else folds.tested[folds.repeated]
+    resamples = resample(y.patient, *drawing) if tested is None else resample_split(y.patient, tested, *drawing)
 
     @lru_cache(maxsize=1)
     def selector_over(among: tuple[Validated, ...]) -> Selector:
@@ -77,7 +89,7 @@ def reach_verdict(
 
     def choose(among: list[Validated], counts: Array, bags: int) -> tuple[Array, Array, Array]:
         selector = selector_over(tuple(among))
-        blends = selector.blend(counts, bags) if task.blends else selector.best(counts)
+        blends = selector.blend(counts, bags) if task.learns else selector.best(counts)
         simplest, within_noise = selector.simplest(counts, blends)
         return blends, np.eye(len(among))[simplest], within_noise
 
@@ -88,7 +100,7 @@ def reach_verdict(
         blend, simple, _ = choose_finally(among)
         return [among[position].candidate for position in np.flatnonzero(blend + simple)]
 
-    final = fit_finally(found.validated, needs, scheduler, budget, fitted)
+    final = fit_finally(found.validated, needs, scheduler, budget, first.recommended.fitted if first else {})
     if not final.eligible:
         raise _nothing_finished(found.stopped | final.stopped)
     blend, simple, within_noise = choose_finally(final.eligible)
@@ -100,49 +112,43 @@ def reach_verdict(
         among, blends, simplests = final.eligible, np.tile(blend, (count, 1)), np.tile(simple, (count, 1))
     m = screen.profile.m * resamples.judged.sum() / folds.repeats / len(dataset.y)
     correction = Correction(task, y, np.array([each.predictions for each in among]), resamples, m)
-    default_name = next(iter(task.metrics))
-    name = metric_name or default_name
 
     def choice(weights: Array, chosen: Array) -> tuple[Choice, Array]:
         ranked = {final.eligible[at]: float(weights[at]) for at in np.argsort(-weights, kind="stable") if weights[at]}
-        blended = task.blend(np.array([each.predictions for each in ranked]), np.array(list(ranked.values())))
+        blended = task.predictor.blend(np.array([each.predictions for each in ranked]), np.array(list(ranked.values())))
         members = {each.candidate: weight for each, weight in ranked.items()}
-        estimate = correction.estimate(task.metrics[name], chosen, blended)
-        return Choice(members, correction.decision(blended), estimate), blended
+        estimate = correction.estimate(metrics[name], chosen, blended)
+        return Choice(members, correction.decision(blended), estimate, final.fitted), blended
 
     recommended, blended = choice(blend, blends)
     details = correction.details(blends, blended, recommended.decision) | {("metrics", name): recommended.estimate}
-    judged = default_name if task.metrics[name].chance is None else name
+    judged = task.scorer.default if metrics[name].chance is None else name
     if judged != name:
-        details["metrics", judged] = correction.estimate(task.metrics[judged], blends, blended)
+        details["metrics", judged] = correction.estimate(metrics[judged], blends, blended)
     return Verdict(
-        name,
-        recommended,
-        choice(simple, simplests)[0],
-        bool(within_noise),
-        beats_chance(task.metrics[judged], details["metrics", judged]),
-        nest(details, task.describe(recommended.decision)),
-        correction.cross_fitted(blends),
-        correction.per_patient(task.metrics[name], groups, blends, blended) if dataset.layouts and task.blends else {},
-        final.stopped,
-        count < screen.effort.resamples,
-        correction,
-        blends,
-        blended,
+        metric=name,
+        recommended=recommended,
+        simplest=choice(simple, simplests)[0],
+        simplest_within_noise=bool(within_noise),
+        better_than_chance=beats_chance(metrics[judged], details["metrics", judged]),
+        estimates=details,
+        out_of_fold=correction.cross_fitted(blends),
+        pooling=correction.per_patient(metrics[name], blends, blended) if dataset.layouts and task.learns else {},
+        stopped=final.stopped,
+        hurried=count < screen.effort.resamples,
+        correction=correction,
+        chosen=blends,
+        blended=blended,
     )
 
 
-def _contenders(validated: tuple[Validated, ...], task: Task, y: Array) -> Contenders:
-    predictions, recipes = (
-        np.array([each.predictions for each in validated]),
-        [each.candidate.recipe for each in validated],
-    )
-    families = [components(recipe, task.name)[0] for recipe in recipes]
-    paths = [recipe.without(family.path).key for recipe, family in zip(recipes, families, strict=True)]
+def _contenders(validated: tuple[Validated, ...], task: Task, y: Outcome) -> Contenders:
+    predictions, families = np.array([each.predictions for each in validated]), [v.candidate.family for v in validated]
+    paths = [each.candidate.recipe.without(each.candidate.family.path).key for each in validated]
     typical = np.median(predictions.mean(axis=1), axis=0)
     return Contenders(
-        task.residuals(y, predictions),
-        task.residuals(y, np.broadcast_to(typical, predictions.shape[1:])),
+        task.scorer.residuals(y, predictions),
+        task.scorer.residuals(y, np.broadcast_to(typical, predictions.shape[1:])),
         np.unique(paths, return_inverse=True)[1],
         np.unique([family.name for family in families], return_inverse=True)[1],
         np.array([family.prior for family in families]),

@@ -49,12 +49,13 @@ def _tally(y: Array, risk: Array | None = None) -> tuple[Array, Array, Array]:
 
 
 def kaplan_meier(y: Array) -> Steps:
+    """S(t) = Π (1 − events / at risk) over the times up to t (Kaplan and Meier 1958)."""
     times, events, at_risk = _tally(y)
     return Steps(times, np.append(1.0, np.cumprod(1 - events / at_risk)))
 
 
 def incidence(y: Array) -> Steps:
-    """Aalen and Johansen's cumulative incidence; without competing events, 1 - Kaplan-Meier."""
+    """F(t) = Σ S(s⁻) · events / at risk, with S free of any event (Aalen and Johansen 1978)."""
     times, events, at_risk = _tally(y)
     return Steps(times, np.append(0.0, np.cumsum(kaplan_meier(any_event(y)).values[:-1] * events / at_risk)))
 
@@ -69,7 +70,7 @@ def censoring(y: Array) -> Steps:
 
 
 def breslow(y: Array, log_hazard: Array | None = None) -> Steps:
-    """The baseline cumulative hazard; Nelson-Aalen's when there is no `log_hazard`."""
+    """H₀(t) = Σ events / Σ exp(`log_hazard`) of those at risk (Breslow 1972); Nelson-Aalen's without `log_hazard`."""
     times, events, at_risk = _tally(y, None if log_hazard is None else relative_hazard(log_hazard))
     return Steps(times[events > 0], np.append(0.0, np.cumsum(events / at_risk)[events > 0]))
 

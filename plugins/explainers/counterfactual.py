@@ -25,13 +25,13 @@ _PARTICLES, _ITERATIONS, _HAIR = 60, 80, 1e-9
 def _goal(case: Case) -> tuple[Quantity, float, float]:
     """What is to move, its present value, and by how much; the sign says which way."""
     task: Any = case.task
-    if task.name == "survival":
+    if task.kind == "survival":
         class_asked(case, 0)
         quantity = mean_survival(task)
         value = float(quantity.of(case.predict(case.row[None], quantity.task))[0])
         return quantity, value, option(case, "margin", 0.1 * min(value, 5 * (task.grid[-1] - value)) or 1e-6)
     own = case.predict(case.row[None], task)
-    if task.name == "regression":
+    if task.kind == "regression":
         quantity, others = predicted(case, own[0]), case.predict(case.strangers(200, np.random.default_rng(0)), task)
         usual = np.copysign(others.std() / 2 or 1.0, others.mean() - own[0, 0])
         return quantity, float(own[0, 0]), option(case, "margin", usual)

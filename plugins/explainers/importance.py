@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from advisor.plugin import Case, InputError, Json
+from advisor.plugin import Case, InputError, Json, Outcome
 
 from .shared import ABOUT_THE_MODEL, CHUNK_CELLS, MOST_SHOWN, bar_chart
 
@@ -13,8 +13,8 @@ def explain(case: Case) -> Json:
     assert case.held_out is not None
     task, random, sets = case.task, np.random.default_rng(case.seed), list(case.held_out())
     metric, y, columns = (
-        task.metrics[case.metric or next(iter(task.metrics))],
-        np.concatenate([each.y for each in sets]),
+        task.scorer.metrics[case.metric or task.scorer.default],
+        Outcome.joined([each.y for each in sets]),
         len(case.variables),
     )
     repeats = int(np.clip(_PREDICTIONS // (columns * len(y)), 2, _MOST_REPEATS))

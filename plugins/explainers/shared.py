@@ -37,7 +37,7 @@ def class_asked(case: Case, otherwise: int) -> int:
     task: Any = case.task
     if "label" not in case.options:
         return otherwise
-    if task.name != "classification":
+    if task.kind != "classification":
         raise InputError("The option 'label' names a class, and this outcome has none.")
     label, keys = str(case.options["label"]), [label_key(each) for each in task.labels]
     if label_key(label) not in keys:
@@ -59,9 +59,9 @@ def predicted(case: Case, own: Array) -> Quantity:
     """The number that `predict` writes, given the patient's own predictions."""
     task: Any = case.task
     position = class_explained(case, own)
-    if task.name == "classification":
+    if task.kind == "classification":
         return probability_of(task, position)
-    return Quantity("risk", task, task.risk) if task.name == "survival" else Quantity("predicted value", task, np.ravel)
+    return Quantity("risk", task, task.risk) if task.kind == "survival" else Quantity("predicted value", task, np.ravel)
 
 
 def on_fine_grid(task: Any) -> Any:

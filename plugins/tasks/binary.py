@@ -11,7 +11,13 @@ SMALLEST_PROBABILITY = 1e-4
 
 
 def auc(positive: Array, score: Array, weights: Array | None = None) -> float:
-    """The chance that a positive row outscores a negative one; ties count half, and weights multiply."""
+    """The area under the ROC curve: P(score⁺ > score⁻) + ½ P(score⁺ = score⁻) (Hanley and McNeil 1982).
+
+    `positive` marks the positive rows. A pair of rows counts with the product of their `weights`.
+
+    >>> auc(np.array([True, False, True, False]), np.array([0.9, 0.5, 0.5, 0.1]))
+    0.875
+    """
     if positive.all() or not positive.any():
         return math.nan
     order = np.argsort(score[~positive])
@@ -24,11 +30,15 @@ def auc(positive: Array, score: Array, weights: Array | None = None) -> float:
 
 
 def log_loss(probability: Array) -> Array:
+    """−ln p for the `probability` given to what happened (Good 1952), with p no less than 1e-4."""
     return -np.log(np.maximum(probability, SMALLEST_PROBABILITY))
 
 
 def calibration(positive: Array, probability: Array, weights: Array | None = None) -> tuple[float, float]:
-    """The slope b of the unpenalised fit logit P(y=1) = a + b logit(p), and the intercept a when b is held at 1."""
+    """Cox's (1958) calibration slope and intercept of `probability` for the `positive` rows.
+
+    The slope is b in the unpenalised fit logit P(y=1) = a + b logit(p), and the intercept is a when b is held at 1.
+    """
     clipped = np.clip(probability, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     logit, ones = np.log(clipped / (1 - clipped)), np.ones(len(positive))
     weights = ones if weights is None else weights
@@ -54,7 +64,7 @@ def logistic_fit(design: Array, target: Array, weights: Array, offset: Array | f
 
 
 def confusion(positive: Array, called: Array) -> dict[str, tuple[int, int]]:
-    """Sensitivity, specificity, PPV and NPV, each as successes and trials."""
+    """Sensitivity TP/(TP+FN), specificity TN/(TN+FP), PPV TP/(TP+FP) and NPV TN/(TN+FN), as successes and trials."""
     hits, rejections = int((positive & called).sum()), int((~positive & ~called).sum())
     return {
         "sensitivity": (hits, int(positive.sum())),
@@ -71,6 +81,6 @@ def threshold_for(sensitivity: float, positive: Array, probability: Array) -> fl
 
 
 def net_benefit(positive: Array, probability: Array, threshold: float) -> float:
-    """Vickers and Elkin's TP/n - FP/n * t/(1-t), treating when p >= t."""
+    """TP/n − FP/n · t/(1 − t), treating when p ≥ t (Vickers and Elkin 2006)."""
     treated = probability >= threshold
     return float(np.mean(treated & positive) - np.mean(treated & ~positive) * threshold / (1 - threshold))

@@ -50,7 +50,7 @@ def _beaten(own: Array, firsts: Array, risk: Array, mass: Array) -> Array:
 
 
 def uno_concordance(y: Array, risk: Array, until: float) -> float:
-    """Uno's C over events up to `until`, each weighted by 1/G², with G taken just before the event."""
+    """Uno's C (Uno et al. 2011): Harrell's over events up to `until`, each pair weighted by 1/G(T⁻)² of its event."""
     return concordance(y, risk, (y["time"] <= until) / censoring(y).before(y["time"]) ** 2)
 
 
@@ -64,13 +64,19 @@ def status_at(y: Array, times: Array) -> tuple[Array, Array]:
 
 
 def brier(y: Array, survival: Array, times: Array) -> Array:
-    """The inverse-probability-of-censoring Brier score at each time, NaN past the end of follow-up."""
+    """The Brier score at each of `times`: the mean of w · (S(t) − 1[event-free at t])² (Graf et al. 1999).
+
+    `survival` is (rows, times), and w is from `status_at`. It is NaN past the end of follow-up.
+    """
     free, weights = status_at(y, times)
     return np.where(times < y["time"].max(), np.mean(weights * (survival - free) ** 2, axis=0), np.nan)
 
 
 def at_horizon(y: Array, survival: Array, time: float) -> dict[str, float]:
-    """Discrimination, accuracy and calibration of the predicted risk of an event by `time`."""
+    """The AUC, Brier score and calibration of the risk 1 − `survival` of an event by `time`.
+
+    Each is its uncensored formula on the rows whose status is known, weighted by `status_at` (Blanche et al. 2013).
+    """
     free, weights = (column[:, 0] for column in status_at(y, np.array([time])))
     known, risk = weights > 0, 1 - survival
     scorable = time < y["time"].max() and (known & ~free).any()

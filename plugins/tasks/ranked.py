@@ -1,10 +1,16 @@
-"""What the three table tasks share."""
+"""What the three table tasks' reporters share."""
 
-from advisor.plugin import Array, Arrays, Context, Task
+from typing import TypeVar
+
+from advisor.plugin import Array, Arrays, Context, Outcome, Reporter
+
+TaskType = TypeVar("TaskType")
 
 
-class Ranked(Task):
-    def rank_features(self, X: Array, y: Array, context: Context, worth: float, resamples: list[Array]) -> Arrays:
+class RankingReporter(Reporter[TaskType]):
+    """A reporter whose features are ranked by a Bayesian linear model."""
+
+    def rank_features(self, X: Array, y: Outcome, context: Context, worth: float, resamples: list[Array]) -> Arrays:
         from ..families.ranking import rank_features
 
-        return rank_features(X, y, context, worth, resamples)
+        return rank_features(X, y.values, context, worth, resamples)

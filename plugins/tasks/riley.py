@@ -15,6 +15,7 @@ DEFAULT_SHARE = 0.15
 
 
 def affordable_parameters(n: int, r2: float) -> int:
+    """The most parameters that n rows support at a shrinkage S of 0.9: p = n (S − 1) ln(1 − R²/S)."""
     return math.floor(n * _parameters_a_row(SHRINKAGE, r2))
 
 
@@ -39,6 +40,7 @@ def _likelihood_criteria(p: int, n: int, r2: float | None, r2_max: float) -> Jso
 
 
 def binary(p: int, n: int, prevalence: float, r2: float | None) -> Json:
+    """The rows for a shrinkage of 0.9, an optimism of 0.05 in Nagelkerke's R², and the overall risk within 0.05."""
     f = prevalence
     sizes = _likelihood_criteria(p, n, r2, 1 - math.exp(2 * (f * math.log(f) + (1 - f) * math.log(1 - f))))
     sizes["criteria"]["overall_risk"] = math.ceil((1.96 / 0.05) ** 2 * f * (1 - f))
@@ -47,6 +49,7 @@ def binary(p: int, n: int, prevalence: float, r2: float | None) -> Json:
 
 
 def survival(p: int, n: int, rate: float, follow_up: float, horizon: float, r2: float | None) -> Json:
+    """As `binary`, with the risk at `horizon` of an exponential model with this event `rate` and mean `follow_up`."""
     e = rate * follow_up
     sizes = _likelihood_criteria(p, n, r2, 1 - math.exp(2 * (e * math.log(e) - e)))
 
@@ -62,6 +65,7 @@ def survival(p: int, n: int, rate: float, follow_up: float, horizon: float, r2: 
 
 
 def continuous(p: int, n: int, mean: float | None, sd: float | None, r2: float | None) -> Json:
+    """The rows for a shrinkage of 0.9, an optimism of 0.05 in R², and the residual SD and the mean within 10%."""
     from bisect import bisect_left
 
     assumed = r2 or DEFAULT_SHARE

@@ -6,7 +6,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from advisor.plugin import Array, Arrays, Cells, DataError, Json, Measurement, Metric
+from advisor.plugin import (
+    Array,
+    Arrays,
+    Cells,
+    DataError,
+    Estimate,
+    Json,
+    Measurement,
+    Metric,
+    Outcome,
+    Place,
+    Predictor,
+    Reporter,
+    Scorer,
+    Task,
+)
 
 from ..tasks.certificates import hoeffding
 from ..tasks.wording import interval
@@ -17,16 +32,53 @@ def _mean_of(column: int) -> Any:
     return lambda task, y, predictions, decision: float(predictions[:, column].mean())
 
 
-class Volumetry(Measurement):
-    name = "volumetry"
-    description = "lesion volumes from scans and rough outlines"
-    files: ClassVar[Mapping[str, str]] = {"path": "scan", "outline": "outline"}
-    truth, group, output = "mask", "patient", "volumes.csv"
+class VolumetryPredictor(Predictor[Task]):
+    blocks = ("mask",)
+
+    def predict(self, estimator: Any, link: Arrays, X: Any) -> Array:
+        return estimator.predict(X)
+
+    def summarise(self, output: Array, blocks: Arrays) -> Array:
+        scores = np.full((len(output), 2), np.nan)
+        for own, found, scan, mask in zip(scores, output, blocks["scan"], blocks["mask"], strict=True):
+            if mask is not None:
+                truth = geometry.on_grid(mask, scan)
+                own[:] = geometry.dice(found, truth), abs(found.sum() - truth.sum()) / (truth.sum() or found.sum() or 1)
+        return scores
+
+
+class VolumetryScorer(Scorer[Task]):
     loss_name = "1 - Dice"
     metrics: ClassVar[Mapping[str, Metric]] = {
         "dice": Metric("Dice", _mean_of(0), chance=0.0),
         "volume_error": Metric("relative volume error", _mean_of(1), higher_is_better=False, bounds=(0, math.inf)),
     }
+
+    def losses(self, y: Outcome, predictions: Array) -> Array:
+        return 1 - predictions[..., 0]
+
+    def residuals(self, y: Outcome, predictions: Array) -> Array:
+        return np.sqrt(1 - predictions[..., :1])
+
+    def certificate(self, y: Outcome, predictions: Array, decision: Json, delta: float) -> Json:
+        bound = 1 - hoeffding(float(self.losses(y, predictions).mean()), len(y), delta)
+        return {"dice_lower_bound": bound, "statement": f"its mean Dice is at least {bound:.3f} (Hoeffding)"}
+
+
+class VolumetryReporter(Reporter[Task]):
+    def table(self, predictions: Array, decision: Json) -> Arrays:
+        return {"dice": predictions[:, 0], "volume_error": predictions[:, 1]}
+
+    def advice(self, estimates: Mapping[Place, Estimate], decision: Json) -> list[str]:
+        return [f"Volumes differ from the true masks' by a share of {interval(estimates['metrics', 'volume_error'])}."]
+
+
+class Volumetry(Measurement):
+    name = "volumetry"
+    description = "lesion volumes from scans and rough outlines"
+    files: ClassVar[Mapping[str, str]] = {"path": "scan", "outline": "outline"}
+    truth, group, output = "mask", "patient", "volumes.csv"
+    Predictor, Scorer, Reporter = VolumetryPredictor, VolumetryScorer, VolumetryReporter
 
     def check(self, blocks: Arrays, columns: Mapping[str, Cells]) -> None:
         rows = next(iter(columns.values())).rows
@@ -39,30 +91,6 @@ class Volumetry(Measurement):
                     raise DataError(f"Column '{name}', row {row}: the file {error}.") from None
         if dates := columns.get("date"):
             dates.dates()
-
-    def summarise(self, output: Array, blocks: Arrays) -> Array:
-        scores = np.full((len(output), 2), np.nan)
-        for own, found, scan, mask in zip(scores, output, blocks["scan"], blocks["mask"], strict=True):
-            if mask is not None:
-                truth = geometry.on_grid(mask, scan)
-                own[:] = geometry.dice(found, truth), abs(found.sum() - truth.sum()) / (truth.sum() or found.sum() or 1)
-        return scores
-
-    def losses(self, y: Array, predictions: Array) -> Array:
-        return 1 - predictions[..., 0]
-
-    def residuals(self, y: Array, predictions: Array) -> Array:
-        return np.sqrt(1 - predictions[..., :1])
-
-    def advice(self, record: Json) -> list[str]:
-        return [f"Volumes differ from the true masks' by a share of {interval(record['metrics']['volume_error'])}."]
-
-    def certificate(self, y: Array, predictions: Array, decision: Json, delta: float) -> Json:
-        bound = 1 - hoeffding(float(self.losses(y, predictions).mean()), len(y), delta)
-        return {"dice_lower_bound": bound, "statement": f"its mean Dice is at least {bound:.3f} (Hoeffding)"}
-
-    def table(self, predictions: Array, decision: Json) -> Arrays:
-        return {"dice": predictions[:, 0], "volume_error": predictions[:, 1]}
 
     def pictures(self, output: Array, blocks: Arrays, rows: Array) -> list[Json]:
         from .drawing import contour_picture
@@ -89,7 +117,7 @@ class Volumetry(Measurement):
                 ]
                 table[f"{prefix}relative_change"] = np.array(changes)
         if "mask" in given:
-            table |= self.table(self.summarise(output, blocks), {})
+            table |= self.reporter.table(self.predictor.summarise(output, blocks), {})
         files = (
             {f"{folder}/row_{row}.nii.gz": geometry.as_nifti(*pair) for row, pair in zip(rows, pairs, strict=True)}
             if folder

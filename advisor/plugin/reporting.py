@@ -1,0 +1,52 @@
+"""The part of a task that puts predictions and statistics before the user."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from advisor.plugin.components import Context
+from advisor.plugin.outcome import Outcome
+from advisor.plugin.types import Array, Arrays, Estimate, Json, Part, Place, TaskType
+
+
+class LinearForm(NamedTuple):
+    """How to read a linear model: what each score measures, and the formula that turns scores into predictions."""
+
+    scores: Sequence[str] = ("score",)
+    formula: str = ""
+    sign: int = 1
+    """-1 if the scores are the negatives of an estimator's."""
+
+
+class Reporter(Part[TaskType]):
+    """Whatever it returns, except `table`, is handed on, and must follow the disclosure rule."""
+
+    def table(self, predictions: Array, decision: Json) -> Arrays:
+        """The columns that `predict` writes."""
+        return {"prediction": predictions[:, 0]}
+
+    def describe(self, decision: Json) -> Json:
+        """Further keys of the result, such as the threshold."""
+        return {}
+
+    def advice(self, estimates: Mapping[Place, Estimate], decision: Json) -> list[str]:
+        """Sentences about the scorer's statistics, and its metrics, which stand at `("metrics", name)`."""
+        return []
+
+    def charts(self, y: Outcome, predictions: Array) -> list[Json]:
+        """Charts of held-out predictions, as `docs/plugin-api.md` lays them out. A point needs five patients."""
+        return []
+
+    def linear_form(self) -> LinearForm:
+        """How to read the equation of a family that is `linear`."""
+        return LinearForm()
+
+    def linear_constants(self, origin: Array, score: float) -> Json:
+        """Whatever else that formula needs, given one row's predictions and its first score."""
+        return {}
+
+    def rank_features(self, X: Array, y: Outcome, context: Context, worth: float, resamples: list[Array]) -> Arrays:
+        """Each column's posterior `mean` and `sd` for one `output`, its `resampled_ranks`, and their `stability`.
+
+        A row is `worth` so many independent ones, and `resamples` hold row numbers. Empty if there is no ranking.
+        """
+        return {}

@@ -1,0 +1,55 @@
+"""What `validate` and `explain` find in new rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from advisor.plugin import Estimate, Json, Record
+from advisor.results.base import Document, Sample, Section
+from advisor.results.run import Scored
+
+
+class Certificate(Record, extra="allow"):
+    n: int
+    confidence: float
+    statement: str
+
+
+class ValidationSection(Scored):
+    model: str
+    rows: int
+    patients: int
+    claimed: Estimate
+    below_claim: bool
+    certificate: Certificate | None
+    no_certificate: str | None = None
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(rows=self.rows, patients=self.patients)
+
+
+class ValidationResult(Document, ValidationSection):
+    """A frozen model's scores on new patients."""
+
+    outcomes: Sequence[ValidationSection] = ()
+
+
+class ExplanationSection(Section, extra="allow"):
+    """The explainer's own figures are further keys."""
+
+    method: str
+    row: int | None = None
+    prediction: Json = {}
+    rules: str = ""
+    flags: str = ""
+    summary: list[str] = []
+    table: list[list[Any]] = []
+    pictures: list[Json] = []
+    charts: list[Json] = []
+
+
+class Explanation(Document, ExplanationSection):
+    """Why the model predicts what it does."""
+
+    model: str = "recommended"
+    outcomes: Sequence[ExplanationSection] = ()

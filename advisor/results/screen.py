@@ -1,0 +1,118 @@
+"""What `check` and `screen` find."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from advisor.plugin import Json, Record
+from advisor.results.base import Document, Number, Sample, Section
+
+Status = Literal["kept", "screened", "validated", "skipped", "unfinished", "failed"]
+
+
+class ColumnRole(Record):
+    name: str
+    role: str
+    type: str
+    """Or, for a column that was left out, the reason."""
+    missing: int
+
+
+class CheckSection(Section):
+    sample: Sample
+    folds: int = 0
+
+
+class CheckResult(Document, CheckSection):
+    """Each column's role, and each outcome's sample."""
+
+    columns: list[ColumnRole]
+    outcomes: Sequence[CheckSection] = ()
+
+
+class ReducerStep(Record):
+    name: str
+    params: Json
+
+
+class Sized(Record):
+    capacity: float | None = None
+    capacity_ratio: float = Field(0, validation_alias="load", serialization_alias="load")
+    """V / (C m)."""
+
+
+class Setting(Sized):
+    """A recipe with its sizes and, once it is validated, its uncorrected loss, score and gap."""
+
+    family: str
+    params: Json = {}
+    reducers: list[ReducerStep] = []
+    bags: int = 1
+    epsilon: Number
+    cost: Number
+    loss: float | None = None
+    score: float | None = None
+    gap: Number
+
+
+class CandidateFate(Setting):
+    status: Status
+    reason: str | None
+    too_large: bool = Field(False, exclude=True)
+
+
+class NetworkSize(Sized):
+    settings: dict[str, list[Any]]
+    status: str
+
+
+class FamilyFate(Setting):
+    """What the screen did to a family. The setting is its first guess or, if it was dropped, its smallest."""
+
+    status: Literal["kept", "dropped"]
+    formula: str
+    kind: str
+    constant: float
+    settings: int
+    surviving: int
+    removed: dict[str, int]
+    surviving_values: dict[str, list[Any]]
+    sizes: list[NetworkSize]
+    adaptation: str | None
+    reason: str | None
+    rows_needed: int | None
+    filled: str | None = None
+    rate: Number
+
+
+class MinimumSample(Record, extra="allow"):
+    n: int | None = None
+    criteria: dict[str, int] = {}
+    parameters: int | None = None
+    affordable_parameters: int = 0
+    assumes: str = ""
+
+
+class ScreenSummary(Record):
+    task: str
+    enabled: bool
+    sample: Sample
+    relation: str
+    delta: float
+    band: list[float]
+    note: str
+    families: list[FamilyFate]
+    expected_seconds: float
+    minimum_sample: MinimumSample
+
+
+class ScreenSection(Section, ScreenSummary):
+    candidates: list[CandidateFate]
+
+
+class ScreenResult(Document, ScreenSection):
+    """What the sample can afford."""
+
+    planned: bool
+    outcomes: Sequence[ScreenSection] = ()

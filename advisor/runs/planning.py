@@ -1,0 +1,38 @@
+"""All that is settled about an outcome before anything is trained."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from advisor.data.dataset import Dataset
+from advisor.data.designs import designed_folds
+from advisor.data.folds import Folds, make_folds
+from advisor.data.study import Study
+from advisor.data.summaries import subgroups
+from advisor.errors import InputError, listing
+from advisor.screening.screen import Screen, screen_dataset
+from advisor.verdict.references import baseline_dataset
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    screen: Screen
+    folds: Folds | None
+    baseline: Dataset | None
+    subgroups: dict[str, Any]
+
+
+def plan_outcome(study: Study, dataset: Dataset) -> Plan:
+    """The screen and the folds. Raises whatever would refuse the spec before training starts."""
+    spec, screen, folds = study.spec, screen_dataset(study.spec, dataset, study.registry), None
+    if dataset.has_outcome and spec.validation:
+        folds = designed_folds(dataset, spec.validation, spec.folds, spec.seed)
+    elif dataset.has_outcome:
+        folds = make_folds(dataset, screen.effort.folds, screen.effort.repeats, spec.seed)
+    if not any(screened.survivors for screened in screen.families):
+        reasons = listing(f"{each.family.name}: {each.reason}" for each in screen.families) or "none takes these inputs"
+        raise InputError(f"No family is left to train ({reasons}). Add others to `models:`, or use --no-screen.")
+    groupings = subgroups(study.table, spec.subgroups, study.patients)
+    if dataset.design and folds and folds.design == "site":
+        groupings |= subgroups(study.table, [dataset.design.name], study.patients, by_value=True)
+    return Plan(dataset, screen, folds, baseline_dataset(study, dataset), groupings)
