@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-QUICK := $(patsubst %,tests/test_%.py,docs docstrings oracles pac rules run_folder schemas screen statistics)
+QUICK := $(patsubst %,tests/test_%.py,docs oracles pac rules schemas screen statistics)
 
 .PHONY: demo check test lint benchmark
 

@@ -72,6 +72,7 @@ def test_a_stored_run_of_format_1_predicts_as_it_did(task):
 def test_a_stored_run_can_be_refitted():
     run = advisor.load(Path(__file__).parent / "stored/format-1-regression")
     new = cohort("regression", 5, 1)
+    new.loc[0, "age"] = None
     pd.testing.assert_frame_equal(run.refit(cohort("regression", 60)).predict(new), run.predict(new), rtol=1e-3)
 
 

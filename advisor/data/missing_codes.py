@@ -57,7 +57,7 @@ def _may_have_spikes(raw: Array) -> Array:
     """A quick look at all columns at once: a wide gap among the last few values at either end, or a negative end."""
     ordered = np.sort(raw, axis=0)
     low, high, steps = ordered[0], np.fmax.reduce(ordered, axis=0), np.nan_to_num(np.diff(ordered, axis=0))
-    return (steps.max(axis=0, initial=0) >= 0.15 * (high - low)) | ((low < 0) & (low == np.round(low)))
+    return (steps.max(axis=0, initial=0) >= 0.24 * (high - low)) | ((low < 0) & (low == np.round(low)))
 
 
 def missing_codes(columns: Mapping[str, Array], patients: Array) -> tuple[dict[str, list[str]], list[str]]:

@@ -47,6 +47,7 @@ def freeze_outcome(workload: Workload, choices: dict[str, Choice], pooling: Json
         arrays |= nested(number, {name: own for name, own in fitted[candidate].items() if name != NOTES})
     description = dataset.describe() | {
         "pooling": pooling,
+        "shared_fill": True,
         "members": [
             {
                 "recipe": candidate.recipe.record(),

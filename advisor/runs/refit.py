@@ -40,7 +40,9 @@ def refitted(outcome: OutcomeModel, dataset: Dataset, rows: Array | slice, choic
     blocks = dataset.blocks.take(rows)
     for choice in choices:
         blocks = outcome.extracted(blocks, choice)
-    encoder = dataset.encoder if isinstance(rows, slice) else Encoder.fit(blocks["table"], dataset.features)
+    # The first release filled gaps with the plain median, and the equation in its result says so.
+    shared = isinstance(rows, slice) and outcome.description.get("shared_fill", False)
+    encoder = dataset.encoder if shared else Encoder.fit(blocks["table"], dataset.features)
     members = list(outcome.description["members"])
     blocks, arrays = blocks | {"table": encoder.transform(blocks["table"])}, nested("encoder", encoder.state)
     for number in sorted({number for choice in choices for number in outcome.numbers(choice)}):
