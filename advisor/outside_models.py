@@ -19,7 +19,7 @@ from advisor.runs.explaining import COUNTERFACTUAL, explain_case
 
 @dataclass(frozen=True)
 class _Columns:
-    """Between the table that the model takes and rows of numbers."""
+    """Converts between the table that the model takes and rows of numbers."""
 
     like: pd.DataFrame
     named: bool

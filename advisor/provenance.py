@@ -66,7 +66,7 @@ def library_versions() -> dict[str, str | None]:
 
 @cache
 def source_digest(module: str) -> str:
-    """Of the whole top-level package that holds this loaded module."""
+    """A digest of the whole top-level package that holds this loaded module."""
     top, digest = sys.modules.get(module.partition(".")[0]), hashlib.sha256()
     files = [file for folder in getattr(top, "__path__", ()) for file in sorted(Path(folder).rglob("*.py"))]
     files += [file for folder in getattr(top, "__path__", ()) for file in sorted(Path(folder).rglob("*.json"))]
@@ -83,7 +83,7 @@ def _requirements(distribution: str) -> list[tuple[str, str | None]]:
 
 
 def code_digest(entry: Entry) -> str:
-    """Of a plugin's source and the versions of the libraries that its package requires, and the same for the host."""
+    """A digest of a plugin's source and its libraries' versions, and of the same for the host."""
     libraries = [_requirements(name) for name in (DISTRIBUTION, entry.package) if _version(name)]
     # A file that a spec names has its digest for a version.
     sources = [source_digest(name) for name in (__name__, entry.module) if not entry.local or name == __name__]

@@ -37,5 +37,5 @@ class Blocks:
         return Blocks(arrays, **positions)
 
     def only(self, names: set[str]) -> "Blocks":
-        """Without the arrays that are not named, the table apart."""
+        """The same rows with only the table and the arrays of these names."""
         return replace(self, arrays={name: own for name, own in self.arrays.items() if name in {"table", *names}})

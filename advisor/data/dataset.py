@@ -67,7 +67,7 @@ class Dataset:
 
     @cached_property
     def encoder(self) -> Encoder:
-        """Of all rows: for the final fit, and for the screen, which looks at no outcome."""
+        """The encoder of all rows, for the final fit and for the screen, which looks at no outcome."""
         return Encoder.fit(self.blocks["table"], self.features, self.y.patient)
 
     def profile(self, group_correlation: float) -> Profile:

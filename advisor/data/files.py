@@ -90,6 +90,6 @@ def values_of(block: Array) -> list[Array]:
 
 
 def row_digests(blocks: Blocks, names: Iterable[str]) -> list[bytes]:
-    """Of each row's files, in those of these blocks that every row has."""
+    """A digest of each row's files, over those of the named blocks that every row has."""
     complete = [files for name in names if len(files := values_of(blocks[name])) == len(blocks[name])]
     return [hashlib.sha1(b"".join(each.tobytes() for each in files)).digest() for files in zip(*complete, strict=True)]

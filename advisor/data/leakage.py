@@ -79,7 +79,7 @@ def _any_signal(raw: Array, categorical: Array, target: Array) -> bool:
 
 
 def _strengths(raw: Array, categorical: Array, target: Array) -> tuple[Array, Array]:
-    """Of each column's order, and of its few distinct values or its gaps."""
+    """How well each column predicts the target: by its order, and by its few values or its gaps."""
     gaps, bar = np.isnan(raw), math.log(raw.shape[1]) + _SURPRISE
     ordered = np.sort(raw, axis=0)
     few = categorical | ((np.diff(ordered, axis=0) > 0).sum(axis=0) < _MOST_VALUES)

@@ -22,7 +22,7 @@ _MOST_ROWS_A_PATIENT, _LARGEST_SHARE = 50, 0.2
 
 
 def patient_column(table: Table, suspects: list[Cells], identifier: str | None, outcome: list[str]) -> str | None:
-    """By its name or, failing that, because rows that share a value are alike."""
+    """The column that names patients, found by its name or because rows that share a value are alike."""
     by_name = [cells for cells in suspects if cells.name == identifier or PATIENT_NAME.fullmatch(cells.name)]
     witnesses = cache(lambda: _Witnesses(table, outcome))
     for cells in (*by_name, *filter(_could_be_codes, suspects)):

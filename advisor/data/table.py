@@ -89,7 +89,7 @@ Missing = Sequence[str | Mapping[str, Sequence[str]]]
 
 @dataclass(frozen=True)
 class Reading:
-    """What a file cannot say about itself. All but the last two fields are the spec's keys of the same names."""
+    """Options for reading a table. All but the last two fields are the spec's keys of the same names."""
 
     decimal: str | None = None
     sheet: str | None = None

@@ -28,7 +28,7 @@ def page(name: str, **values: Any) -> str:
 
 
 def framed(text: str) -> str:
-    """For a notebook, whose own styles and the page's must not meet."""
+    """A page in an iframe, which keeps its styles apart from a notebook's."""
     return (
         f'<iframe sandbox srcdoc="{html.escape(text)}" style="width:100%;height:{_FRAME_HEIGHT}px;border:0"></iframe>'
     )

@@ -55,7 +55,7 @@ class Extracted:
         return Encoder(self._state).transform(X) if self._is_table else X
 
     def names(self, given: Sequence[str] | None) -> list[str]:
-        """Of its output's columns, given the reducer's own names for its features if it has any."""
+        """The names of its output's columns, given the reducer's own names for its features if it has any."""
         own = given or [f"{self._name} {at + 1}" for at in range(len(self._state["numeric"]))]
         return Encoder(self._state).names([Feature(name, "numeric") for name in own])
 

@@ -30,7 +30,7 @@ def same_labels(champion: OutcomeModel, dataset: Dataset) -> bool:
 
 
 def held_out_losses(dataset: Dataset, held_out: HeldOut, keys: Array) -> Arrays:
-    """With a digest of who those rows are and what became of them, which tells whether another run's losses pair up."""
+    """Each held-out row's loss, and a digest of the cohort, which tells whether another run's losses pair up."""
     y, order = dataset.y[held_out.rows], np.argsort(keys[held_out.rows], kind="stable")
     cohort = [keys[held_out.rows][order].tolist(), y.values[order].tolist(), dataset.task.definition]
     digest = np.frombuffer(hashlib.sha256(json.dumps(cohort).encode()).digest(), np.uint8)
@@ -55,7 +55,7 @@ def _paired(champion: Array, challenger: Array, groups: Array, outcomes: int, ba
 
 @dataclass(frozen=True)
 class Contest:
-    """For one outcome. Masks and blocks have a row for each row of the data set."""
+    """The champion against the challenger, for one outcome. Masks and blocks have a row for each row of the data set."""
 
     champion: OutcomeModel
     claimed: RunSection
@@ -68,7 +68,7 @@ class Contest:
     outcomes: int
 
     def champion_on(self, rows: Array) -> ChampionScore | None:
-        """Its score on these of the new patients, if there are enough."""
+        """The champion's score on the new patients among `rows`, if there are enough."""
         rows, groups = rows & self.new, self.dataset.y.patient
         if (patients := len(np.unique(groups[rows]))) < _FEWEST_TO_JUDGE:
             return None
@@ -86,7 +86,7 @@ class Contest:
         return math.isfinite(metric.score(task, y, predictions, decision))
 
     def comparison(self, stored: Arrays, keys: Array) -> PairedTest | None:
-        """On the new patients or, if the cohort is the very same, on both runs' held-out predictions."""
+        """A paired test on the new patients or, if the cohort is the same, on both runs' held-out losses."""
         dataset, held_out = self.dataset, self.challenger
         own = held_out_losses(dataset, held_out, keys)
         if np.array_equal(stored.get("cohort", ()), own["cohort"]):

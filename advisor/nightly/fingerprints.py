@@ -28,7 +28,7 @@ def _data_file(spec: Spec) -> Path | None:
 
 
 def spec_fingerprint(spec: Spec, registry: Registry) -> str:
-    """Of the settings, the table and the code. Where the files lie does not count."""
+    """A digest of the settings, the table and the code. Where the files lie does not count."""
     data = _data_file(spec)
     settings = spec.model_dump(mode="json", exclude={"plugins", "promotion", *["data"] * bool(data)})
     values = [value for own in spec.settings.values() for each in own.values() for value in each]
@@ -41,7 +41,7 @@ def spec_fingerprint(spec: Spec, registry: Registry) -> str:
 
 
 def files_named(spec: Spec, study: Study) -> list[str]:
-    """By a manifest, as it spells them."""
+    """The files that a manifest names, as it spells them."""
     columns = filter(None, map(study.table.find, study.roles.inputs)) if _data_file(spec) else ()
     return sorted({name.replace("\\", "/") for cells in columns for name in cells.texts() if name})
 

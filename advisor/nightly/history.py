@@ -76,7 +76,7 @@ class History:
             self.database.execute("UPDATE nights SET finished = 1")
 
     def last_night(self) -> tuple[int, list[SpecVerdict]]:
-        """Its number, and each spec's last verdict in it."""
+        """The last night's number, and each spec's last verdict in it."""
         (night,) = self.database.execute("SELECT max(night) FROM verdicts").fetchone()
         found = self.database.execute("SELECT name, record FROM verdicts WHERE night = ? ORDER BY rowid", (night,))
         return night, [SpecVerdict.model_validate_json(record) for _, record in sorted(dict(found).items())]
@@ -88,7 +88,7 @@ class History:
         return [SpecVerdict.model_validate_json(record) for (record,) in found]
 
     def last_verdict(self, name: str) -> tuple[int, SpecVerdict | None]:
-        """With its night; 0 and None if the spec has had none."""
+        """The night of a spec's last verdict, and that verdict; 0 and None if it has had none."""
         query = "SELECT night, record FROM verdicts WHERE name = ? ORDER BY rowid DESC LIMIT 1"
         night, record = self.database.execute(query, (name,)).fetchone() or (0, None)
         return night, record and SpecVerdict.model_validate_json(record)

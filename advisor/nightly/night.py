@@ -166,7 +166,7 @@ class Night:
         return verdict
 
     def _judged(self, tonight: Tonight, spec: Spec) -> tuple[Finding, bool]:
-        """And whether tonight's run becomes the champion."""
+        """The finding on tonight's run, and whether it becomes the champion."""
         name, number, result = tonight.arrivals.name, tonight.arrivals.number, tonight.run.record
         if not (champion := self.history.champion(name)):
             chance = " It is not shown to be better than chance." * (result.better_than_chance is False)

@@ -68,7 +68,7 @@ def parse_number(text: str, decimal: str, fractions: bool = True) -> float | Non
 
 
 def label_key(text: str) -> str:
-    """What two spellings of one label share: `Yes` and ` yes`, or `1` and `1.0`, but not `01` and `1`."""
+    """The key that two spellings of one label share: `Yes` and ` yes`, or `1` and `1.0`, but not `01` and `1`."""
     return re.sub(r"^(-?\d+)[.,]0*$|^([^.]+)\.$", r"\1\2", _tidy(text))
 
 

@@ -53,7 +53,7 @@ class Variable:
         return float(np.argmax(self.shares) if self.levels else self.quantiles[len(self.quantiles) // 2])
 
     def shown(self, value: float) -> str | float | None:
-        """As the user writes it."""
+        """An encoded value as the user writes it: a number, a level, or None if it is missing."""
         return None if np.isnan(value) else self.levels[int(value)] if self.levels else float(value)
 
 

@@ -14,7 +14,7 @@ from advisor.plugin.types import Array, Arrays, Json
 
 
 class Measurement(Task):
-    """Where true answers are given, settings are validated as usual; otherwise a family's first start is used.
+    """A task that measures files. Settings are validated where there are true answers; else the first start is used.
 
     Its predictor's `summarise` compares an estimator's output with the block `truth`, which no estimator sees.
     """

@@ -11,7 +11,7 @@ from advisor.plugin.types import Array, Arrays, Part, TaskType
 
 
 class Predictor(Part[TaskType]):
-    """Predictions are a matrix with a row for each row of the data. By default, `estimator.predict` is its column."""
+    """Makes a task's predictions, a matrix with a row for each row. By default `estimator.predict` is its column."""
 
     reversed_hint: ClassVar[str] = "`predict` must be on the scale of y."
     """What to tell an author whose estimator's output points the wrong way."""

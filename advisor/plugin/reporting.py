@@ -18,7 +18,7 @@ class LinearForm(NamedTuple):
 
 
 class Reporter(Part[TaskType]):
-    """Whatever it returns, except `table`, is handed on, and must follow the disclosure rule."""
+    """A task's columns, sentences and charts. All but `table` are handed on, and must follow the disclosure rule."""
 
     def table(self, predictions: Array, decision: Json) -> Arrays:
         """The columns that `predict` writes."""

@@ -10,7 +10,7 @@ from advisor.plugin.types import Array, Json, Part, TaskType
 
 
 class Sampler(Part[TaskType]):
-    """The defaults suit one number a row. The class methods need only counts, so they also serve a plan."""
+    """A task's sample sizes and strata. The class methods need only counts, so they also serve a plan."""
 
     expects: ClassVar[Sequence[str]] = ()
     """The keys under `expected:` that it uses, besides the sizes of the table."""

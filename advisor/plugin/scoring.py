@@ -37,7 +37,7 @@ class Proportion(NamedTuple):
 
 
 class Scorer(Part[TaskType], ABC):
-    """A subclass gives `metrics` and `losses`. The host adds intervals, and corrects every score for selection."""
+    """A task's scores. A subclass gives `metrics` and `losses`; the host adds intervals and corrects for selection."""
 
     metrics: ClassVar[Mapping[str, Metric]]
     """The first is the default, and must have a `chance`."""

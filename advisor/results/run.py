@@ -143,7 +143,7 @@ class Scored(Section, extra="allow"):
 
 
 class RunSection(Scored):
-    """With no `fits`, nothing was validated, and the fields that have a default are absent."""
+    """One outcome of a run. With no `fits`, nothing was validated, and the fields that have a default are absent."""
 
     fits: int
     recommended: ChosenModel

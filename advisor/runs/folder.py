@@ -24,7 +24,7 @@ def inside(folder: Path, name: str) -> Path:
 
 
 def checksums(description: Json, arrays: bytes, patients: Json) -> dict[str, str]:
-    """Of the files that predictions and validation rest on. Versions of software are left out: they have a check."""
+    """The SHA-256 of each file that predictions rest on. Software versions are left out: they have their own check."""
 
     def settled(value: object) -> object:
         if isinstance(value, dict):

@@ -217,7 +217,7 @@ class Model:
         ]
 
     def read(self, data: TableSource, **reading: Any) -> Table:
-        """With the columns typed as in training, whatever the new file alone would suggest."""
+        """Read a table with its columns typed as in training, whatever the new file alone would suggest."""
         outcome_columns = [own[0] for each in self.outcomes for own in each.description["columns"].values()]
         as_text = [
             *self.key_columns,

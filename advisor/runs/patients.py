@@ -18,7 +18,7 @@ _MOST_FIELDS, _MOST_ROUGH_COLUMNS, _BLOCKS, _ROUGH_STEP, _MOST_AGREEMENT = 24, 1
 
 @dataclass(frozen=True)
 class Cohort:
-    """What tells the rows of a table apart."""
+    """The keys, features and outcomes by which a table's rows are matched with another's."""
 
     keys: Array | None
     """Each row's `group` or `id`."""

@@ -23,7 +23,7 @@ class Rules:
     enabled: bool
 
     def excess(self, candidate: Candidate) -> float:
-        """Above 1 if the candidate is too large. Bagging lowers variance, not V, so it is given more room."""
+        """A candidate's size over the largest allowed. Bagging lowers variance, not V, so it is given more room."""
         by_epsilon = (candidate.epsilon / self.epsilon) ** 2 if self.epsilon else 0.0
         return max(candidate.capacity_ratio / self.band[1], by_epsilon) / (
             BAGGED_ALLOWANCE if candidate.recipe.bags > 1 else 1

@@ -6,7 +6,7 @@ from advisor.plugin import Array, Arrays
 
 
 def entropy(probabilities: Array) -> Array:
-    """In nats, over the last axis."""
+    """Shannon entropy −Σ p ln p over the last axis, in nats."""
     return -(probabilities * np.log(np.maximum(probabilities, 1e-30))).sum(axis=-1)
 
 

@@ -67,7 +67,7 @@ def _neighbourhood(case: Case, count: int, radius: float | None) -> tuple[Array,
 
 
 def band_half_width(hazards: Array, gamma: float) -> Array:
-    """Of the Kolmogorov-Smirnov band around each row's curve."""
+    """The half-width of the Kolmogorov-Smirnov band around each row's curve."""
     from scipy.special import kolmogi
 
     root = np.sqrt(np.maximum((np.diff(hazards, axis=1) > 0).sum(axis=1), 1))

@@ -44,7 +44,7 @@ def _describe(counts: Array, lowest: int, out: Array) -> None:
 
 @compiled()
 def _histograms(grey: Array, out: Array) -> None:
-    """Of the values, and of their horizontal and vertical differences."""
+    """Histograms of the values, and of their horizontal and vertical differences."""
     height, width = grey.shape
     counts = np.zeros((3, 2 * _GREYS), np.int64)
     for row in range(height):

@@ -47,7 +47,7 @@ def turned_like(item: Item, affine: Array) -> Item:
 
 
 def read_upright(path: Path) -> Item:
-    """As (1, slice, row, column), from foot to head, with each slice as a radiologist views it."""
+    """A volume as (1, slice, row, column), from foot to head, with each slice as a radiologist views it."""
     item = turned_like(read_native(path), np.diag([-1.0, -1, 1, 1]))
     values = item.values.T[None]
     if item.scale != "HU":

@@ -25,7 +25,7 @@ def aperture(recording: Array, channels: Sequence[str]) -> Array:
 
 
 def repetitions(opening: Array) -> list[slice]:
-    """From the last open frame before each closing to the first open one after it."""
+    """The spans from the last open frame before each closing to the first open one after it."""
     found, start, closed = [], 0, False
     for frame, value in enumerate(opening):
         if value > OPEN_ABOVE:
