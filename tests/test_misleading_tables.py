@@ -85,8 +85,8 @@ def test_a_code_labelled_as_missing_and_a_coded_outcome(tmp_path):
     assert advisor.check(quick("regression", missing={"y": [999]}), data)["sample"]["rows"] == 99
 
 
-@pytest.mark.parametrize("columns", [4, 10, 60])
-@pytest.mark.parametrize("digits", [3, 12])
+@pytest.mark.parametrize("columns", [3, 10, 60])
+@pytest.mark.parametrize("digits", [2, 12])
 def test_rows_oversampled_by_smote_are_refused(columns, digits):
     data, random = noise(200, columns, 0, positives=30), np.random.default_rng(0)
     few = data[data["y"] == 1].to_numpy()

@@ -8,6 +8,8 @@ from advisor.plugin import Array
 
 _NEIGHBOURS, _PROBES, _BLOCK_CELLS, _MOST_COLUMNS, _MOST_AXES = 25, 250, 4_000_000, 200, 12
 _FEWEST_ROWS, _FEWEST_FOUND, _LEAST_SHARE = 40, 6, 0.15
+_ROUNDED_ANGLE = 0.06
+"""In radians, how far from a straight line rounding can move an interpolated row."""
 _CHANCE = 1e-3
 """How often a row of an ordinary table may be linked to another."""
 
@@ -23,16 +25,21 @@ def derived_pairs(raw: Array, outcome: list[Array], groups: Array) -> Array:
     kinds = [each for each in outcome if each.dtype.kind != "f"]
     classes = np.unique(kinds, axis=1, return_inverse=True)[1].ravel() if kinds else np.zeros(len(raw), int)
 
-    def pairs_of(rows: Array) -> Array:
-        found = np.concatenate([none, *_pairs(points, columns, rows, classes)])
+    def pairs_of(rows: Array, least_angle: float) -> Array:
+        found = np.concatenate([none, *_pairs(points, columns, rows, classes, least_angle)])
         return found[groups[found[:, 0]] != groups[found[:, 1]]]
 
     probes = np.arange(len(raw))[:: 1 + len(raw) // _PROBES]
-    linked = np.unique(pairs_of(probes)[:, 0])
-    found, sizes = (np.bincount(classes[rows], minlength=classes.max() + 1) for rows in (linked, probes))
-    if (found < np.maximum(_FEWEST_FOUND, _LEAST_SHARE * sizes)).all():
-        return none
-    return pairs_of(np.arange(len(raw)))
+    sizes = np.bincount(classes[probes], minlength=classes.max() + 1)
+    for angle in (_ROUNDED_ANGLE, 0.0) if len(sizes) > 1 else (0.0,):
+        found = np.bincount(classes[np.unique(pairs_of(probes, angle)[:, 0])], minlength=len(sizes))
+        # Chance passes the looser test more often, so there one class must stand out from the others.
+        least = (
+            np.maximum(0.3, 4 * (found.sum() - found) / np.maximum(sizes.sum() - sizes, 1)) if angle else _LEAST_SHARE
+        )
+        if (found >= np.maximum(_FEWEST_FOUND * (3 if angle else 1), least * sizes)).any():
+            return pairs_of(np.arange(len(raw)), angle)
+    return none
 
 
 def _measurements(raw: Array, outcome: list[Array]) -> Array:
@@ -59,7 +66,7 @@ def _step(values: Array) -> float:
     return float(np.exp(logs[counts.argmax()])) if len(gaps) and counts.max() >= 0.15 * len(gaps) else 0.0
 
 
-def _pairs(points: Array, columns: Array, rows: Array, classes: Array) -> Iterator[Array]:
+def _pairs(points: Array, columns: Array, rows: Array, classes: Array, least_angle: float) -> Iterator[Array]:
     squares = np.square(points).sum(axis=1)
     for block in np.array_split(rows, 1 + len(rows) * (len(points) + _NEIGHBOURS * columns.shape[1]) // _BLOCK_CELLS):
         distances = squares - 2 * points[block] @ points.T
@@ -73,6 +80,7 @@ def _pairs(points: Array, columns: Array, rows: Array, classes: Array) -> Iterat
         # Real measurements fill fewer dimensions than they have, so the tolerances stop growing early.
         near = np.minimum(0.15, (_CHANCE / _NEIGHBOURS) ** (1 / axes))
         straight = np.minimum(0.02, 0.3 * (_CHANCE / _NEIGHBOURS**2) ** (1 / (axes - 1)))
+        straight = np.maximum(straight, least_angle * (axes >= 3))
         copies = alike & (lengths < near * lengths.max(axis=1, keepdims=True))
         directions = offsets * (alike / np.maximum(lengths, 1e-9))[..., None]
         between = (directions @ directions.transpose(0, 2, 1) < straight[..., None] ** 2 / 2 - 1).any(axis=2)
