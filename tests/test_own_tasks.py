@@ -2,16 +2,21 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from doubles import family
 from pytest import approx  # noqa: PT013
-from samples import cohort
+from samples import cohort, quick
 from sklearn.metrics import d2_tweedie_score
 from test_plugins import install
+
+import advisor
+from advisor_plugins.tasks import Classification, Survival
 
 MANUAL = (Path(__file__).parent.parent / "docs/plugin-api.md").read_text()
 MODULES = dict(re.findall(r"```python\n# (\w+)\.py\n(.*?)```", MANUAL, re.S))
@@ -84,3 +89,26 @@ def test_a_reader_of_another_format(advisor_with, tmp_path):
     spec = {"task": "classification", "data": "data.csv", "target": "y", "inputs": {"path": "signal"}}
     (tmp_path / "spec.yaml").write_text(yaml.safe_dump(spec | {"models": "logistic", "effort": "quick"}))
     assert advisor_with("advisor_npy")("run", "spec.yaml", "--json").json["estimate"]["value"] > 0.95
+
+
+@pytest.mark.parametrize(("kind", "keys"), [(Classification, {"threshold": 0.3}), (Survival, {"horizons": [30]})])
+def test_other_renamed_tasks_keep_their_keys_and_families(register, kind, keys):
+    register(tasks=[type("Renamed", (kind,), {"name": "renamed"})])
+    data, spec = cohort(kind.name, 80), quick(kind.name, **keys)
+    assert advisor.run(spec | {"task": "renamed"}, data).predict(data).equals(advisor.run(spec, data).predict(data))
+
+
+def test_weights_and_entry_times_reach_the_estimator_with_their_own_rows(register):
+    class Marked(Classification):
+        name, kind = "marked", "marked"
+
+        def encode(self, columns):
+            y = super().encode(columns)
+            return replace(y, weight=y.values + 1.0, entry=-y.values)
+
+    def aligned(estimator, X, y, sample_weight, entry):
+        assert (sample_weight.tolist(), entry.tolist()) == ((y + 1).tolist(), (-y).tolist())
+
+    register(tasks=[Marked], families=[replace(family(on_fit=aligned), tasks=["marked"])])
+    run = advisor.run({"task": "marked", "target": "y"}, cohort("classification", 80))
+    assert [each["status"] for each in run.result["candidates"]] == ["validated"]

@@ -55,7 +55,7 @@ def _paired(champion: Array, challenger: Array, groups: Array, outcomes: int, ba
 
 @dataclass(frozen=True)
 class Contest:
-    """The champion against the challenger, for one outcome. Masks and blocks have a row for each row of the data set."""
+    """The champion against the challenger, for one outcome. Masks and blocks cover the whole data set."""
 
     champion: OutcomeModel
     claimed: RunSection
