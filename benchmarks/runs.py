@@ -69,7 +69,7 @@ def _plain_width(draw: Draw, out_of_fold: pd.DataFrame) -> float:
     from advisor_plugins.tasks.censored import concordance
 
     dataset, first = load_study(load_spec(draw.spec), installed()).datasets[0], out_of_fold[out_of_fold["repeat"] == 1]
-    metric = next(iter(dataset.task.scorer.metrics.values()))
+    metric = dataset.task.scorer.metrics[dataset.task.scorer.default]
     names = [f"p_{label}" for label in getattr(dataset.task, "labels", ())]
     columns = first[names or ["risk" if draw.task == "survival" else "prediction"]]
 

@@ -60,7 +60,7 @@ class Fits:
     def skill(self) -> tuple[float, float, str]:
         """The best and the worst share of the way from chance to perfect, and the best score in words."""
         task, y = self.trial.dataset.task, self.trial.dataset.y
-        metric = next(iter(task.scorer.metrics.values()))
+        metric = task.scorer.metrics[task.scorer.default]
         assert metric.chance is not None
         scores = np.array(
             [

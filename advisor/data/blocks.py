@@ -19,9 +19,6 @@ class Blocks:
     part: Array | None = None
     """Which of the models that `separate:` asks for is the row's."""
 
-    def __len__(self) -> int:
-        return len(self.arrays["table"])
-
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]
 

@@ -30,9 +30,10 @@ def designed_folds(dataset: Dataset, validation: Validation, wanted: int | None,
         parts["the held-out rows"] = scored, dataset.y, 2
     else:
         parts |= {"the validation rows": (scored & ~tested, dataset.y, 1), "the test rows": (tested, dataset.y, 2)}
+    kinds = {name: {"a row": part} | required_rows(dataset, y) for name, (part, y, _) in parts.items()}
     for kind in ["a row", *required_rows(dataset)]:
-        for name, (part, y, fewest) in parts.items():
-            rows = ({"a row": part} | required_rows(dataset, y)).get(kind, False)
+        for name, (part, _, fewest) in parts.items():
+            rows = kinds[name].get(kind, False)
             if (found := len(np.unique(dataset.y.patient[rows & part]))) < fewest:
                 raise DataError(
                     f"Validation by {folds.design} is not possible: {name} have {found} patients with {kind}."

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from advisor.data.table import Table
 from advisor.plugin import Array, Cells
 
 
@@ -10,6 +11,12 @@ def patient_keys(cells: Cells) -> Array:
     keys = cells.keys()
     cells.refuse(keys == "", "does not say whose row this is; every row needs a group")
     return keys
+
+
+def patient_numbers(table: Table, group: str | None) -> Array:
+    """A number for each row's patient: by the column `group` or, if the table has none, one for each row."""
+    cells = table.find(group) if group else None
+    return pd.factorize(cells.keys())[0] if cells else np.arange(len(table))
 
 
 def group_rows(raw: Array, patients: Array | None, exact: bool = False) -> Array:

@@ -55,12 +55,14 @@ class InputRecord:
     patients: int
 
     @cached_property
+    def _quantiles(self) -> Array:
+        """Each column's 21 training quantiles, as (quantiles, columns); zeros for a category."""
+        return np.reshape([each.quantiles or [0] * 21 for each in self.variables], (-1, 21)).T
+
+    @cached_property
     def _fences(self) -> Array:
         """Beyond these a value is far outside training. They follow each tail, so a heavy one is given room."""
-        ends = np.array(
-            [[each.quantiles[at] if each.quantiles else 0 for at in (0, 2, 10, 18, 20)] for each in self.variables]
-        )
-        low, lower, middle, upper, high = ends.reshape(-1, 5).T
+        low, lower, middle, upper, high = self._quantiles[[0, 2, 10, 18, 20]]
         # Among many columns some value always lies a little further out.
         reach, half = max(1.0, np.log10(max(len(low), 1))), (high - low) / 2
         under, over = (reach * np.maximum(half, 2 * tail) for tail in (lower - low, high - upper))
@@ -97,7 +99,7 @@ class InputRecord:
         doubts, warnings, shifted = np.full(len(raw), "", dtype=object), [], {}
         one_each, gaps = np.unique(patients, return_index=True)[1], np.isnan(raw)
         far = (raw < self._fences[0]) | (raw > self._fences[1])
-        any_far, any_gap = far.sum(axis=0), gaps.sum(axis=0)
+        n_far, n_gaps = far.sum(axis=0), gaps.sum(axis=0)
         wandering = (
             self._wandering(raw[one_each]) if len(one_each) >= _FEWEST_TO_JUDGE else np.zeros(raw.shape[1], bool)
         )
@@ -119,21 +121,20 @@ class InputRecord:
                     pool = trained.shares[-1] if POOLED in feature.levels else 0.0
                     if self._too_many(unseen[one_each][~empty[one_each]], 0.5 + pool / 2, pool):
                         why = f"{unseen[~empty].mean():.0%} of its values were never seen"
-            elif any_far[at] or wandering[at]:
-                if any_far[at]:
+            elif n_far[at] or wandering[at]:
+                if n_far[at]:
                     doubts[far[:, at]] += f"'{name}' is far outside the training range; "
-                    count = far[:, at].sum()
-                    warnings.append(f"Column '{name}' is far outside the training range in {count} of these rows.")
+                    warnings.append(f"Column '{name}' is far outside the training range in {n_far[at]} of these rows.")
                 present = one_each[~empty[one_each]]
                 why = self._shift(trained, raw[present, at], far[present, at])
-            if any_gap[at] and feature.complete and empty.any():
+            if n_gaps[at] and feature.complete and empty.any():
                 doubts[empty] += f"'{name}' is missing, and never was in training; "
                 warnings.append(
                     f"Column '{name}' was complete in training and is missing in {empty.sum()} of these rows; "
                     "the value learned in training fills the gaps."
                 )
             if (
-                any_gap[at]
+                n_gaps[at]
                 and empty.all()
                 and self._too_many(empty[one_each], 1, trained.missing)
                 and len(one_each) >= 10
@@ -148,10 +149,7 @@ class InputRecord:
 
     def _wandering(self, raw: Array) -> Array:
         """A quick look at all columns: which have their median in a tail of the training values, or a new end."""
-        ends = np.array(
-            [[each.quantiles[at] if each.quantiles else 0 for at in (0, 4, 16, 20)] for each in self.variables]
-        )
-        low, lower, upper, high = ends.reshape(-1, 4).T
+        low, lower, upper, high = self._quantiles[[0, 4, 16, 20]]
         present = np.maximum((~np.isnan(raw)).sum(axis=0), 1)
         tails = np.maximum((raw < lower).sum(axis=0), (raw > upper).sum(axis=0))
         return (tails >= present / 2) | (((raw < low) | (raw > high)).sum(axis=0) >= _MANY * present)

@@ -71,7 +71,7 @@ def reason_to_leave_out(cells: Cells, table: Table) -> str | None:
     """Why a column that the spec does not mention is unsafe or useless as a feature; None if it is neither."""
     if cells.is_text and not holds_numbers(cells):
         keys = cells.keys()
-        distinct = sorted(set(keys) - {""})
+        distinct = set(keys) - {""}
         if not distinct:
             return "empty"
         some = np.sort(keys[keys != ""])[:: 1 + len(keys) // 200]

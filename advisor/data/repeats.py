@@ -33,7 +33,7 @@ def patient_column(table: Table, suspects: list[Cells], identifier: str | None, 
         if cells in by_name:
             return cells.name
         if sizes.sum() == len(keys) <= _MOST_ROWS_A_PATIENT * len(sizes) and sizes.max() <= _LARGEST_SHARE * len(keys):
-            reason = reason_to_leave_out(cells, table) or ""
+            reason = reason_to_leave_out(cells, table)
             if reason == IDENTIFIER or (reason not in (DATES, SERIAL_DATES) and witnesses().alike_within(cells)):
                 return cells.name
     return None

@@ -12,7 +12,7 @@ from advisor.data.columns import encode_features, holds_numbers
 from advisor.data.dataset import Dataset
 from advisor.data.delayed_entry import without_lower_bounds
 from advisor.data.files import read_blocks, row_digests, values_of
-from advisor.data.groups import group_rows, joined, patient_keys
+from advisor.data.groups import group_rows, joined, patient_keys, patient_numbers
 from advisor.data.leakage import without_target_leakage
 from advisor.data.limits import FEWEST_PATIENTS, FEWEST_ROWS, MOST_TRAINING_ROWS
 from advisor.data.missing_codes import missing_codes, refuse_coded_outcome
@@ -95,7 +95,8 @@ def load_study(spec: Spec, registry: Registry, data: TableSource = None) -> Stud
     table, roles, missing = _table_and_roles(spec, keys, given)
     files, layouts = read_blocks(roles.inputs, table, registry, None, spec.window)
     raw = encode_features(roles.features, table)
-    patients = _patients(table, roles) if files else group_rows(raw, _patients(table, roles))
+    owners = patient_numbers(table, roles.group)
+    patients = owners if files else group_rows(raw, owners)
     facts = StudyFacts(patients, spec.metric, bool(files))
     outcomes = [_outcome(spec, task, keys, names, table, roles, facts) for names in roles.outcomes]
     roles, raw = _safe_features(spec, table, roles, raw, outcomes, patients)
@@ -122,9 +123,18 @@ def _measurement_study(spec: Spec, task: Measurement, registry: Registry, table:
     roles = replace(roles, inputs=inputs)
     files, layouts = read_blocks(inputs, table, registry, None, spec.window, task.truth)
     task.check(files, table.in_any_case)
-    patients, blocks = _patients(table, roles), Blocks({"table": encode_features(roles.features, table), **files})
-    shared: Json = {"spec": spec, "keys": Keys(), "registry": registry, "table": table, "missing": spec.missing}
-    study = Study(**shared, roles=roles, blocks=blocks, layouts=layouts, patients=patients)
+    patients = patient_numbers(table, roles.group)
+    study = Study(
+        spec=spec,
+        keys=Keys(),
+        registry=registry,
+        table=table,
+        roles=roles,
+        blocks=Blocks({"table": encode_features(roles.features, table), **files}),
+        layouts=layouts,
+        missing=spec.missing,
+        patients=patients,
+    )
     known = ~truth.blank() if truth else np.zeros(len(table), bool)
     enough = len(set(patients[known])) >= FEWEST_PATIENTS
     known |= not enough
@@ -157,15 +167,11 @@ def _table_and_roles(spec: Spec, keys: Keys, given: Table) -> tuple[Table, Roles
     names = [each.name for each in roles.features if each.type == "numeric" and each.name in given.columns]
     names += [each.name for each in sources if holds_numbers(each) and each.name not in roles.categorical]
     numbers = {name: given.columns[name].readable_numbers() for name in names if name not in roles.trusted}
-    codes, warnings = missing_codes(numbers, _patients(table, roles))
+    codes, warnings = missing_codes(numbers, patient_numbers(table, roles.group))
     if not codes:
         return table, roles, spec.missing
     table = with_derived(given.without([codes]), spec.rules)
     return table, assign_roles(spec, keys, table).warned(*warnings), [*spec.missing, codes]
-
-
-def _patients(table: Table, roles: Roles) -> Array:
-    return pd.factorize(table.columns[roles.group].keys())[0] if roles.group else np.arange(len(table))
 
 
 def _refuse_totals(table: Table) -> None:

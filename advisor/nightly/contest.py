@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr
@@ -67,12 +68,17 @@ class Contest:
     new: Array
     outcomes: int
 
+    @cached_property
+    def _on_new(self) -> Array:
+        """The champion's predictions for the new rows."""
+        return self.champion.predict(self.blocks.take(self.new), "recommended")[0]
+
     def champion_on(self, rows: Array) -> ChampionScore | None:
         """The champion's score on the new patients among `rows`, if there are enough."""
         rows, groups = rows & self.new, self.dataset.y.patient
         if (patients := len(np.unique(groups[rows]))) < _FEWEST_TO_JUDGE:
             return None
-        task, predictions = self.champion.task, self.champion.predict(self.blocks.take(rows), "recommended")[0]
+        task, predictions = self.champion.task, self._on_new[rows[self.new]]
         metric, decision = task.scorer.metrics[self.claimed.metric], self.champion.choice("recommended")["decision"]
         seen = bootstrap_scores(task, metric, self.y[rows], predictions, decision)
         fell = falls_short(metric, self.claimed.estimate, seen, _REGRESSION_Z)
@@ -80,10 +86,8 @@ class Contest:
 
     def scorable(self) -> bool:
         """Whether the new patients' outcomes vary enough to be ranked: not so if all of them died."""
-        task, y = self.champion.task, self.y[self.new]
-        predictions = self.champion.predict(self.blocks.take(self.new), "recommended")[0]
-        metric, decision = next(iter(task.scorer.metrics.values())), self.champion.choice("recommended")["decision"]
-        return math.isfinite(metric.score(task, y, predictions, decision))
+        scorer, decision = self.champion.task.scorer, self.champion.choice("recommended")["decision"]
+        return math.isfinite(scorer.score(scorer.default, self.y[self.new], self._on_new, decision))
 
     def comparison(self, stored: Arrays, keys: Array) -> PairedTest | None:
         """A paired test on the new patients or, if the cohort is the same, on both runs' held-out losses."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from advisor.data.blocks import Blocks
 from advisor.data.dataset import design_effect
-from advisor.data.groups import patient_keys
+from advisor.data.groups import patient_keys, patient_numbers
 from advisor.data.missing_codes import refuse_coded_outcome
 from advisor.data.outcomes import outcome_cells, refuse_selective_gaps
 from advisor.data.table import Table
@@ -25,8 +25,8 @@ from advisor.verdict.estimates import (
     falls_short,
     informative_rows,
     interval_estimate,
+    metric_proportions,
     reported,
-    trials_behind,
 )
 from advisor.verdict.resampling import resample
 
@@ -69,7 +69,8 @@ def _validate(
     for role in task.quantities:
         if columns[role].name not in model.description.get("trusted", ()):
             remedy = "Mend the value, or empty the cell if it is unknown."
-            refuse_coded_outcome(columns[role].take(known), model.patients_of(table)[known], role == "time", remedy)
+            patients = patient_numbers(table, model.structure.group)[known]
+            refuse_coded_outcome(columns[role].take(known), patients, role == "time", remedy)
     if not known.all():
         warnings = [*warnings, f"{(~known).sum()} rows have no '{trained.outcome}' and were left out."]
     group = model.structure.group
@@ -88,8 +89,7 @@ def _validate(
         place: Proportion(each.trials / effect, each.unit)
         for place, each in task.scorer.proportions(y, predictions, decision).items()
     }
-    m = informative_rows(task, y) / effect
-    shares |= {("metrics", name): Proportion(trials_behind(metric, m)) for name, metric in task.scorer.metrics.items()}
+    shares |= metric_proportions(task, informative_rows(task, y) / effect)
     estimates = {
         place: interval_estimate(samples[place], value, *shares.get(place, ())) for place, value in scores.items()
     }

@@ -94,4 +94,4 @@ def write_run(folder: Path, files: dict[str, bytes], overwrite: bool) -> None:
         raise InputError(f"{folder / taken[0]} was not written by a run, and this one would replace it. Move it away.")
     # The folder cannot be swapped with the user's files in it. Checksums catch a run that is killed halfway here.
     replace_files({target / name: content for name, content in files.items()})
-    _remove((path for path in own if str(path.relative_to(target).as_posix()) not in files), target)
+    _remove((path for path in own if path.relative_to(target).as_posix() not in files), target)

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature, encode_features
 from advisor.data.encoding import Encoder
 from advisor.data.files import read_blocks
+from advisor.data.groups import patient_numbers
 from advisor.data.input_record import InputCheck, InputRecord
 from advisor.data.outcomes import outcome_cells
 from advisor.data.rules import rules_behind, with_derived
@@ -233,15 +233,12 @@ class Model:
             read_table(data, as_text, Reading(**stored, **reading, types=types), registry=self.registry)
         )
 
-    def patients_of(self, table: Table) -> Array:
-        """A number for each row's patient."""
-        cells = table.find(self.structure.group or "")
-        return pd.factorize(cells.keys())[0] if cells else np.arange(len(table))
-
     def check(self, table: Table, blocks: Blocks) -> InputCheck:
         """How these rows compare with the training ones."""
         raw = np.hstack([blocks["table"], encode_features(self.sources, table)]) if self.sources else blocks["table"]
-        return self.inputs.check(table, raw[:, : len(self.inputs.features)], self.patients_of(table))
+        return self.inputs.check(
+            table, raw[:, : len(self.inputs.features)], patient_numbers(table, self.structure.group)
+        )
 
     def overlap(self, table: Table, blocks: Blocks) -> Overlap:
         """Which rows belong to training patients."""

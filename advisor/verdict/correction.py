@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from advisor.plugin import Array, Estimate, Json, Metric, Outcome, Place, Proportion, Task
-from advisor.verdict.estimates import all_scores, informative_rows, interval_estimate, trials_behind
+from advisor.plugin import Array, Estimate, Json, Metric, Outcome, Place, Task
+from advisor.verdict.estimates import all_scores, informative_rows, interval_estimate, metric_proportions, trials_behind
 from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples
 
@@ -74,10 +74,7 @@ class Correction:
         some = enumerate(chosen[:DETAIL_RESAMPLES])
         samples = [all_scores(self.task, *self._held_out(number, self.blended(weights))) for number, weights in some]
         judged = self.resamples.judged
-        shares: dict[Place, Proportion] = {
-            ("metrics", name): Proportion(trials_behind(metric, self.m))
-            for name, metric in self.task.scorer.metrics.items()
-        }
+        shares = metric_proportions(self.task, self.m)
         shares |= self.task.scorer.proportions(self.y[judged], final[judged], decision)
         return {
             place: interval_estimate([each[place] for each in samples], None, *shares.get(place, ()))

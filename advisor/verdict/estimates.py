@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from advisor.plugin import Array, Estimate, Json, Metric, Outcome, Place, Task
+from advisor.plugin import Array, Estimate, Json, Metric, Outcome, Place, Proportion, Task
 from advisor.verdict.resampling import resample
 
 Z_95, _RESAMPLES = 1.96, 200
@@ -56,6 +56,11 @@ def informative_rows(task: Task, y: Outcome) -> float:
 def trials_behind(metric: Metric, m: float) -> float:
     """A rank statistic of m effective rows is taken to be no more precise than a proportion of 2m."""
     return 2 * m if metric.counted else 0
+
+
+def metric_proportions(task: Task, m: float) -> dict[Place, Proportion]:
+    """Each metric's place, with the trials behind it among m effective rows."""
+    return {("metrics", name): Proportion(trials_behind(metric, m)) for name, metric in task.scorer.metrics.items()}
 
 
 def beats_chance(metric: Metric, estimate: Estimate) -> bool:

@@ -29,16 +29,12 @@ def patient_scores(
 ) -> pd.DataFrame:
     """A row for each patient: their own score where it exists, and their mean loss."""
     codes, names = pd.factorize(keys)
-    patients, losses, score = (
-        rows_by_patient(codes),
-        task.scorer.losses(y, predictions),
-        task.scorer.metrics[metric].score,
-    )
+    patients, losses = rows_by_patient(codes), task.scorer.losses(y, predictions)
     return pd.DataFrame(
         {
             "patient": names,
             "rows": [len(rows) for rows in patients],
-            metric: [score(task, y[rows], predictions[rows], decision) for rows in patients],
+            metric: [task.scorer.score(metric, y[rows], predictions[rows], decision) for rows in patients],
             "loss": [losses[rows].mean() for rows in patients],
         }
     )

@@ -96,7 +96,7 @@ def compare_with_baseline(
         # Nothing is fitted. The score is read in whichever direction serves it better, which can only favour it.
         name, y = task.scorer.default, verdict.correction.y
         both = [np.nan_to_num(task.predictor.ranked_by(sign * values)) for sign in (1, -1)]  # type: ignore[arg-type]
-        upright, reverse = (task.scorer.metrics[name].score(task, y[rows], each[rows], {}) for each in both)
+        upright, reverse = (task.scorer.score(name, y[rows], each[rows], {}) for each in both)
         record["reversed"], final = bool(reverse > upright), both[reverse > upright]
         reference = Contest(
             replace(verdict.correction, predictions=final[None]), np.ones((len(verdict.chosen), 1)), final

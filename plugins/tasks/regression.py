@@ -86,10 +86,8 @@ class RegressionScorer(Scorer[Task]):
         }
 
     def drift_scores(self, y: Outcome) -> Array:
-        return (
-            np.sort(y.values).searchsorted(y.values)[:, None]
-            + np.sort(y.values).searchsorted(y.values, "right")[:, None] * 1.0
-        )
+        ordered = np.sort(y.values)
+        return (ordered.searchsorted(y.values) + ordered.searchsorted(y.values, "right"))[:, None].astype(float)
 
     def certificate(self, y: Outcome, predictions: Array, decision: Json, delta: float) -> Json:
         # Hoeffding's bound needs a bounded loss, with a cap that was fixed before this cohort was seen.
