@@ -23,8 +23,9 @@ from advisor.runs.launching import Resources, setting_of, store_beside, workers_
 from advisor.runs.planning import plan_outcome
 from advisor.runs.run import Run
 from advisor.runs.writing import Folder, replace_files
+from advisor.screening.plan import screen_plan
 from advisor.screening.record import candidate_fates, screen_summary
-from advisor.screening.screen import Screen, screen_dataset, screen_plan
+from advisor.screening.screen import Screen, screen_dataset
 from advisor.search.search import Progress
 from advisor.spec.loading import SpecSource, load_spec, spec_schema
 from advisor.spec.model import Spec
@@ -75,7 +76,7 @@ def check(spec: SpecSource, data: TableSource = None) -> Result:
 
 
 def screen(spec: SpecSource, data: TableSource = None) -> Result:
-    """Return what the sample can afford: each family's surviving settings, and the minimum sample size.
+    """Return the `forecast` of ε, the shortfall and the rows needed, and each family's surviving settings.
 
     `spec` and `data` are as for `check`. Without data it plans from the spec's `expected:` sizes.
 
@@ -91,7 +92,7 @@ def screen(spec: SpecSource, data: TableSource = None) -> Result:
 
     loaded, frame = _with_data(spec, data)
     with setting_of(loaded) as (_, registry):
-        if frame is None and (loaded.data is None or (loaded.expected.rows and not _exists(loaded.data))):
+        if frame is None and (loaded.data is None or (_is_planned(loaded) and not _exists(loaded.data))):
             sections = [section(screen_plan(loaded, registry), None)]
             return Result(ScreenResult.of(sections, planned=True, synthetic=False), "screen")
         study = load_study(loaded, registry, frame)
@@ -117,6 +118,10 @@ def schema(name: str) -> Json:
     else:
         raise InputError(f"There is no schema '{name}'. {suggestion(name, ['spec', *documents])}")
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **found, "title": f"advisor {name}"}
+
+
+def _is_planned(spec: Spec) -> bool:
+    return bool(spec.expected.rows or spec.expected.features or spec.expected.image or spec.expected.sensors)
 
 
 def _exists(data: str) -> bool:

@@ -12,17 +12,19 @@ os.environ.update(ONE_THREAD)
 def main() -> None:
     from benchmarks.calibration import calibrate
     from benchmarks.claims import CLAIMS, Setting
+    from benchmarks.gaps import gap_constants
 
+    fittings = {"calibrate": calibrate, "gap_constants": gap_constants}
     claims = {claim.__name__: claim for claim in CLAIMS}
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=["all", *claims, "calibrate"])
+    parser.add_argument("parts", nargs="+", choices=["all", *claims, *fittings])
     parser.add_argument("--data", type=Path, help="the folder that holds suite/ and tables/")
     parser.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
     arguments = parser.parse_args()
     setting = Setting(arguments.work.resolve(), arguments.data)
     setting.work.mkdir(parents=True, exist_ok=True)
     for part in claims if "all" in arguments.parts else arguments.parts:
-        text = calibrate(setting.work, 2) if part == "calibrate" else claims[part](setting)
+        text = fittings[part](setting.work) if part in fittings else claims[part](setting)
         print(f"## {part}\n\n{text}\n", flush=True)
 
 

@@ -9,9 +9,11 @@ import pandas as pd
 
 from benchmarks import (
     commands,
+    costs,
     explanations,
     features,
     files,
+    forecasts,
     guards,
     hard_cases,
     nights,
@@ -22,7 +24,7 @@ from benchmarks import (
     tables,
     volumes,
 )
-from benchmarks.calibration import gaps
+from benchmarks.gaps import gaps
 from benchmarks.harness import compute_all
 from benchmarks.picture import score_against_time
 from benchmarks.summaries import by_table, markdown, paired
@@ -168,9 +170,9 @@ def predicted_gaps(setting: Setting) -> str:
     seen = gaps(setting.variant("default"))
 
     def summary(some):
-        rank = some.epsilon.corr(some.gap, method="spearman")
-        per_run = some.groupby("run").apply(lambda run: run.epsilon.corr(run.gap, method="spearman")).median()
-        return [len(some), rank, per_run, (some.gap / some.epsilon**2).between(0.5, 2).mean()]
+        rank = some.predicted.corr(some.gap, method="spearman")
+        per_run = some.groupby("run").apply(lambda run: run.predicted.corr(run.gap, method="spearman")).median()
+        return [len(some), rank, per_run, (some.gap / some.predicted).between(0.5, 2).mean()]
 
     rows = {name: summary(some) for name, some in [("all", seen), *seen.groupby("task")]}
     columns = ["candidates", "Spearman, all runs pooled", "median Spearman of a run", "within a factor of two"]
@@ -290,6 +292,11 @@ CLAIMS = (
     against_peers,
     honesty,
     noise,
+    forecasts.forecast,
+    forecasts.family_forecasts,
+    forecasts.requirement,
+    forecasts.plan_time,
+    costs.cost_fronts,
     screen,
     discards,
     engines,

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
+from advisor.screening.pac import predicted_gap
 from benchmarks.harness import ROOT, advisor_on, measure_all
 from benchmarks.speed import CORES
 from benchmarks.summaries import markdown
@@ -33,7 +34,7 @@ def _networks(result: dict) -> pd.DataFrame:
                 [each["family"], *(f"{k}={v}" for k, v in settings.items() if k not in ("steps", "episodes", "side"))]
             ),
             "V": round(each["capacity"]),
-            "predicted gap": each["epsilon"] ** 2,
+            "predicted gap": predicted_gap(each["capacity"], each["load"]),
             "observed gap": each["gap"],
             "C implied": (each["capacity"] + math.log(20)) / (result["screen"]["sample"]["m"] * each["gap"]),
             "validated score": each["score"],

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from advisor.screening.pac import predicted_gap
 from benchmarks.harness import advisor_on, compute_all, measure_all
 from benchmarks.scoring import unseen_score
 from benchmarks.tables import Draw
@@ -31,7 +32,10 @@ def _summary(draw: Draw, result: dict, predicted: pd.DataFrame) -> dict:
         "failed": sum(each["status"] in ("failed", "unfinished") for each in result["candidates"]),
         "m": result["screen"]["sample"]["m"],
         "learning_curve": result.get("learning_curve"),
-        "gaps": [[c["family"], bool(c["reducers"]), c["capacity"], c["epsilon"], c["gap"]] for c in validated],
+        "gaps": [
+            [c["family"], bool(c["reducers"]), c["capacity"], predicted_gap(c["capacity"], c["load"]), c["gap"]]
+            for c in validated
+        ],
     }
 
 

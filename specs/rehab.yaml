@@ -6,6 +6,7 @@ inputs: {path: signal}
 target: correct
 group: subject
 separate: movement
-models: [logistic, elastic_net, kernel, extra_trees, boosting]
+# The capacity of `movement` is its degrees of freedom × their relations.
+models: [movement, logistic, elastic_net, kernel, extra_trees, boosting]
 folds: 10
 group_correlation: 0.1  # everyone moves both rightly and wrongly

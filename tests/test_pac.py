@@ -6,37 +6,30 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
 from samples import profile
+from scipy.stats import chi2
 
-from advisor.screening.pac import Agnostic, Realisable
+from advisor.screening.pac import Distance, predicted_gap
 from advisor_plugins import capacity
 from advisor_plugins.capacity.spectra import penalty_for, ridge_df
 from advisor_plugins.families.linear import laplace_covariance
 
 
-@pytest.mark.parametrize(
-    ("form", "epsilon", "needed", "rate"),
-    [(Agnostic, 0.26453, 1399.57, -0.189011), (Realisable, 0.12803, 283.24, -0.069950)],
-)
-def test_both_forms(form, epsilon, needed, rate):
-    relation = form(0.05)
-    found = relation.epsilon(11, 200)
-    assert found == approx(epsilon, abs=5e-6)
-    assert relation.sample(11, 0.1) == approx(needed, abs=0.005)
-    assert relation.rate(11, found) == approx(rate, abs=5e-7)
-    difference = (form(0.05 + 1e-6).epsilon(11, 200) - form(0.05 - 1e-6).epsilon(11, 200)) / 2e-6
-    assert relation.rate(11, found) == approx(difference, abs=1e-6)
+@pytest.mark.parametrize("freedom", [2, 6, 40])
+@pytest.mark.parametrize("delta", [0.01, 0.05, 0.2, 0.5])
+def test_epsilon_is_a_quantile_of_a_scaled_chi_square(freedom, delta):
+    expected = 0.1 * np.sqrt(chi2.isf(delta, freedom) / chi2.median(freedom))
+    assert Distance(0.1, freedom).epsilon(delta) == approx(expected, rel=0.012)
 
 
-def test_slopes_of_the_agnostic_form():
-    relation = Agnostic(0.05)
-    assert relation.capacity_slope(11, relation.epsilon(11, 200)) == approx(0.0094506, abs=5e-8)
-    assert relation.rate(1000, relation.epsilon(1000, 200)) == approx(-0.022327, abs=5e-7)
+@given(st.floats(1, 100), st.floats(1e-4, 0.6))
+def test_the_rate_is_the_slope_of_epsilon(freedom, delta):
+    distance, step = Distance(0.1, freedom), delta * 1e-4
+    slope = (distance.epsilon(delta + step) - distance.epsilon(delta - step)) / (2 * step)
+    assert distance.rate(delta) == approx(slope, rel=1e-5)
 
 
-@given(st.sampled_from([Agnostic, Realisable]), st.floats(0.5, 1e5), st.floats(10, 1e5), st.floats(0.5, 5))
-def test_epsilon_inverts_the_sample_size(form, V, m, constant):
-    relation = form(0.05)
-    assert relation.sample(V, relation.epsilon(V, m, constant), constant) == approx(m, rel=1e-6)
+def test_the_predicted_gap_is_the_square_of_the_thesis_index():
+    assert predicted_gap(11, 11 / 200) ** 0.5 == approx(0.26453, abs=5e-6)
 
 
 @pytest.mark.parametrize(

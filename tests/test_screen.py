@@ -7,6 +7,7 @@ from pytest import approx  # noqa: PT013
 from samples import TASKS, cohort, noise, quick, spec_for, with_status
 
 import advisor
+from advisor.registry import installed
 
 PLAN = {"task": "classification", "expected": {"rows": 120, "features": 40, "prevalence": 0.25}}
 
@@ -67,15 +68,41 @@ def test_a_plan_needs_no_data_and_shows_its_working():
     for each in result["families"]:
         names = {"ln": np.log, "log2": np.log2, "sqrt": np.sqrt, "exp": np.exp}
         assert eval(each["filled"], names) == approx(each["capacity"], rel=5e-3)
-        assert each["epsilon"] == approx(np.sqrt((each["capacity"] + np.log(20)) / (each["constant"] * 60)), rel=1e-4)
+        assert each["load"] == approx(each["capacity"] / (each["constant"] * 60), rel=1e-4)
 
 
-def test_the_realisable_form_and_a_limit_on_epsilon():
-    def logistic(**keys):
-        return screened(advisor.screen(PLAN | keys), "logistic")
+def test_every_family_declares_a_richness():
+    assert [name for name, each in installed().all("family").items() if not each.component.richness] == []
 
-    assert logistic(relation="realisable")["epsilon"] != logistic()["epsilon"]
-    assert logistic(epsilon=0.45)["surviving"] < logistic()["surviving"]
+
+def kept(**keys):
+    result = advisor.screen(PLAN | keys)
+    return {
+        (each["family"], str(each["params"]), str(each["reducers"]))
+        for each in result["candidates"]
+        if each["status"] == "kept"
+    }
+
+
+@pytest.mark.parametrize("required", [{}, {"epsilon": 0.2}])
+def test_more_confidence_keeps_fewer_settings(required):
+    assert kept(delta=1e-6, **required) != kept(delta=0.45, **required)
+    assert len(kept(delta=1e-6, **required)) < len(kept(delta=0.45, **required))
+
+
+def test_idle_families_are_dropped_unless_they_are_asked_for():
+    plan = {"task": "classification", "expected": {"rows": 20, "features": 200, "prevalence": 0.5}}
+    families = advisor.screen(plan)["families"]
+    idle = [each["family"] for each in families if each["removed"]["forecast"]]
+    assert len(idle) >= len(families) / 3
+    assert "logistic" not in idle
+    assert screened(advisor.screen(plan | {"models": idle}), idle[0])["status"] == "kept"
+    assert screened(advisor.screen(plan | {"effort": "thorough"}), idle[0])["status"] == "kept"
+
+
+def test_a_family_with_no_calibration_is_never_dropped_as_idle(register):
+    register(families=[family(prior=0.01)])
+    assert screened(advisor.screen(PLAN), "double")["status"] == "kept"
 
 
 def test_rows_of_one_patient_count_for_less():

@@ -122,7 +122,8 @@ class Fits:
     def gap_in_line(self) -> str:
         ordered = sorted(self.validated, key=lambda each: each.candidate.capacity)
         predicted, seen = (
-            np.clip(each, _NOISE, 1) for each in ([v.candidate.epsilon**2 for v in ordered], [v.gap for v in ordered])
+            np.clip(each, _NOISE, 1)
+            for each in ([v.candidate.predicted_gap for v in ordered], [v.gap for v in ordered])
         )
         declared = self.trial.family.constant_for(self.trial.dataset.task.kind)
         fitted = (

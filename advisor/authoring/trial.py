@@ -53,7 +53,7 @@ class Trial:
         return [
             c
             for each in self.reductions
-            for c in candidates_of(self.family, each, profile or rules.profile, rules.relation)
+            for c in candidates_of(self.family, each, profile or rules.profile, rules.situation, rules.delta)
         ]
 
     @contextmanager

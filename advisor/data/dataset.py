@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,9 +11,19 @@ import numpy as np
 from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature
 from advisor.data.encoding import Encoder, two_valued
-from advisor.data.files import values_of
+from advisor.data.files import gathered, values_of
 from advisor.errors import DataError
 from advisor.plugin import Array, Cells, Json, Outcome, Profile, Task
+
+
+@dataclass(frozen=True)
+class Subset:
+    """The original columns and sensors that a model may need, and the features that they give."""
+
+    measurements: tuple[str, ...]
+    features: tuple[str, ...]
+    sensors: tuple[str, ...] | None = None
+    """None if the sensors are not chosen among."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +45,8 @@ class Dataset:
     """Each row's date or site, if validation goes by one."""
     began: Cells | None = None
     """The date from which each row's follow-up counts, if the outcome is given as two dates."""
+    used: Sequence[str] | None = None
+    """The features that models may use, if not all."""
 
     def describe(self) -> Json:
         return {
@@ -42,7 +54,7 @@ class Dataset:
             "columns": self.columns,
             "definition": self.task.definition,
             "data_hash": self.fingerprint,
-        }
+        } | ({} if self.used is None else {"used": list(self.used)})
 
     @property
     def parts(self) -> int:
@@ -51,6 +63,30 @@ class Dataset:
     @property
     def channels(self) -> dict[str, list[str]]:
         return {block: layout["channels"] for block, layout in self.layouts.items() if "channels" in layout}
+
+    @property
+    def _recordings(self) -> str | None:
+        """The block whose rows are (samples, channels), if there is one."""
+        return next((block for block in self.channels if np.ndim(self.blocks[block][0]) == 2), None)
+
+    @property
+    def sensors(self) -> list[str]:
+        return self.channels[self._recordings] if self._recordings else []
+
+    def with_sensors(self, blocks: Blocks, sensors: Sequence[str] | None) -> Blocks:
+        """Rows of this study, with only these channels in their recordings."""
+        if sensors is None or not (block := self._recordings):
+            return blocks
+        kept = [self.sensors.index(name) for name in sensors]
+        return blocks | {block: gathered([each[:, kept] for each in blocks[block]])}
+
+    def within(self, subset: Subset) -> "Dataset":
+        """The same rows, for models that may need only this subset."""
+        if subset.sensors is None or not (block := self._recordings):
+            return replace(self, used=subset.features)
+        layouts = self.layouts | {block: self.layouts[block] | {"channels": list(subset.sensors)}}
+        blocks = self.with_sensors(self.blocks, subset.sensors)
+        return replace(self, used=subset.features, blocks=blocks, layouts=layouts)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -68,7 +104,11 @@ class Dataset:
     @cached_property
     def encoder(self) -> Encoder:
         """The encoder of all rows, for the final fit and for the screen, which looks at no outcome."""
-        return Encoder.fit(self.blocks["table"], self.features, self.y.patient)
+        return Encoder.fit(self.blocks["table"], self.features, self.y.patient, self.used)
+
+    def encoder_of(self, rows: Array | slice) -> Encoder:
+        """The encoder that these training rows teach."""
+        return Encoder.fit(self.blocks["table"][rows], self.features, used=self.used)
 
     def profile(self, group_correlation: float) -> Profile:
         encoded = self.encoder.transform(self.blocks["table"])

@@ -20,9 +20,13 @@ class Encoder:
     state: Arrays
 
     @classmethod
-    def fit(cls, raw: Array, features: Sequence[Feature], patients: Array | None = None) -> "Encoder":
-        """Learn from training rows. With their `patients`, no fill or limit is one patient's own."""
+    def fit(
+        cls, raw: Array, features: Sequence[Feature], patients: Array | None = None, used: Sequence[str] | None = None
+    ) -> "Encoder":
+        """Learn the `used` features from training rows. With their `patients`, no fill or limit is one's own."""
         order = _order_by_contents(raw)
+        if used is not None:
+            order = order[np.array([features[column].name in used for column in order], dtype=bool)]
         categorical = np.array([feature.type == "categorical" for feature in features], dtype=bool)[order]
         gaps, numeric = np.isnan(raw).sum(axis=0), order[~categorical]
         ordered, present = np.sort(raw[:, numeric], axis=0), len(raw) - gaps[numeric]
@@ -90,7 +94,12 @@ class Encoder:
             terms[column]["if_missing"] += float(slopes[at] * state["centre"][at])
         for at, column in enumerate(state["gapped"], len(slopes) - len(state["gapped"])):
             terms[column]["if_missing"] += float(slopes[at])
-        return float(-slopes @ state["centre"]), terms
+        used = set(self.sources().tolist())
+        return float(-slopes @ state["centre"]), [term for column, term in enumerate(terms) if column in used]
+
+    def sources(self) -> Array:
+        """The raw feature behind each encoded column."""
+        return np.concatenate([self.state["numeric"], self.state["levels"][:, 0], self.state["gapped"]])
 
     def _expand(self, raw: Array) -> Array:
         numbers = raw[:, self.state["numeric"]]

@@ -43,7 +43,7 @@ def read_blocks(
         if block not in layouts:
             layouts[block] = readers[0].layout(list(items.values()), window) if items else {}
         conformed = _each_file(cells, partial(_conform, readers[0], items, layouts[block]))
-        blocks[block] = _gathered([conformed.get(text) for text in cells.texts()])
+        blocks[block] = gathered([conformed.get(text) for text in cells.texts()])
     return blocks, layouts
 
 
@@ -75,7 +75,8 @@ def _conform(reader: Reader, items: dict[str, Item], layout: Json, name: str) ->
     return reader.conform(items.pop(name), layout)
 
 
-def _gathered(rows: list[Any]) -> Array:
+def gathered(rows: list[Any]) -> Array:
+    """A block: one array if the rows' arrays share a shape, else an object array."""
     if all(isinstance(row, np.ndarray) and row.shape == rows[0].shape for row in rows):
         return np.array(rows)
     block = np.empty(len(rows), dtype=object)

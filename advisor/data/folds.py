@@ -84,7 +84,7 @@ def make_folds(dataset: Dataset, wanted: int, repeats: int, seed: int) -> Folds:
     for count in range(min(wanted, holders[scarcest]), 1, -1):
         found = []
         for _ in range(_ATTEMPTS * repeats):
-            fold_of = _deal(composition, count, random)[groups]
+            fold_of = deal(composition, count, random)[groups]
             if all(len(np.unique(fold_of[rows])) == count for rows in (*required.values(), groups >= 0)):
                 found.append(fold_of)
             if len(found) == repeats:
@@ -100,7 +100,7 @@ def strata_by_patient(dataset: Dataset) -> Array:
     return composition
 
 
-def _deal(composition: Array, count: int, random: np.random.Generator) -> Array:
+def deal(composition: Array, count: int, random: np.random.Generator) -> Array:
     """Give each patient to the fold that most lacks their strata, scarce strata and large patients first."""
     share = composition / composition.sum(axis=0)
     order = random.permutation(len(share))

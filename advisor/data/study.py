@@ -64,7 +64,7 @@ def task_for(spec: Spec, registry: Registry) -> tuple[type[Task], Keys]:
         raise SpecError("metric", f"{task.name} has no metric '{spec.metric}'. {suggestion(spec.metric, metrics)}")
     expected, sizes = (
         spec.expected.model_dump(exclude_none=True),
-        ["rows", "features", "patients", *task.Sampler.expects],
+        ["rows", "features", "patients", "image", "slices", "sensors", "movements", *task.Sampler.expects],
     )
     for key in expected:
         if key not in sizes:

@@ -4,6 +4,7 @@ import textwrap
 from collections import Counter
 from typing import Any
 
+from advisor.display import forecasts
 from advisor.errors import listing
 from advisor.plugin import Estimate, Json
 from advisor.results.base import Document, Sample, Section
@@ -89,6 +90,29 @@ def patient_advice(record: RunSection) -> list[tuple[str, str]]:
     return lines
 
 
+def stability_advice(record: RunSection) -> list[str]:
+    if not (forecast := record.screen.forecast):
+        return []
+    required = forecasts.requirement(forecast, record.screen.sample.rows)
+    return [" ".join([forecasts.against_observed(forecast, record.observed_distance), *required])]
+
+
+def cost_advice(record: RunSection) -> list[tuple[str, str]]:
+    if not (front := record.cost_front):
+        return []
+    chosen = next(each for each in front if each.recommended)
+    needs = f"The model needs {listing(map(repr, chosen.features), 12) or 'only the files'}"
+    if len(front) == 1:
+        return [("Measure", f"{needs}.")]
+    points = [
+        f"Cost {each.cost:g}, {len(each.features)} measurement{'s' * (len(each.features) != 1)}: {record.metric_label} "
+        f"{with_interval(each.estimate, '')}{', recommended' * each.recommended}."
+        for each in front
+    ]
+    why = f"{needs}, at a cost of {chosen.cost:g}: the cheapest choice within noise of the best."
+    return [("Measure", why), *(("", each) for each in points)]
+
+
 def baseline_advice(record: RunSection) -> list[str]:
     if not (baseline := record.baseline):
         return []
@@ -146,6 +170,8 @@ def outcome_advice(record: RunSection) -> list[tuple[str, str]]:
         ("Expect", f"{label} {with_interval(record.estimate)} on {whom}, allowing for the choices made."),
         *(("", sentence) for sentence in record.advice),
         *patient_advice(record),
+        *cost_advice(record),
+        *(("Stability", sentence) for sentence in stability_advice(record)),
         (
             "Simplest",
             f"{pipeline_name(simplest.members[0])} is {nearness}: {label} {with_interval(simplest.estimate)}{cost}.",

@@ -6,6 +6,7 @@ from advisor.plugin import Estimate, Json
 from advisor.results.night import RunEntry
 from advisor.results.run import RunSection
 from advisor.results.screen import CandidateFate, ScreenSummary, Setting
+from advisor.screening.pac import predicted_gap
 
 _MOST_DOTS, MOST_ROWS = 120, 15
 
@@ -68,7 +69,7 @@ def screening(candidates: list[CandidateFate], screen: ScreenSummary) -> list[Js
         {
             "title": "Capacity against ε",
             "x": "capacity V",
-            "y": "index ε",
+            "y": "ε",
             "logarithmic": "xy",
             "caption": f"A dot for each setting. {screen.note}",
             "series": series(lambda each: (each.capacity or 0, each.epsilon)),
@@ -84,11 +85,27 @@ def screening(candidates: list[CandidateFate], screen: ScreenSummary) -> list[Js
     ]
 
 
+def cost_front(record: RunSection) -> Json:
+    def line(name: str, end: str, style: str, colour: int = 0) -> Json:
+        shown = [each for each in record.cost_front if each.recommended or not colour]
+        points = [[each.cost, own] for each in shown if (own := getattr(each.estimate, end)) is not None]
+        return {"name": name, "style": style, "colour": colour, "points": points}
+
+    ends = [line("95% interval", "low", "dashed"), line("", "high", "dashed")]
+    return {
+        "title": "Score against cost",
+        "x": "cost of the measurements",
+        "y": record.metric_label,
+        "caption": "Each estimate allows for the choice of measurements, which every fold made anew.",
+        "series": [*ends, line("estimate", "value", "marked"), line("recommended", "value", "dots", 1)],
+    }
+
+
 def search(record: RunSection) -> list[Json]:
     validated = [each for each in record.candidates if each.status == "validated"]
     # Settings far behind the rest would squeeze the ones that matter into a line.
     worst = sorted(each.loss or 0 for each in validated)[int(0.9 * (len(validated) - 1))]
-    gaps = [(min(each.epsilon**2, 1), max(each.gap, -0.2)) for each in validated]
+    gaps = [(min(predicted_gap(each.capacity or 1, each.capacity_ratio), 1), max(each.gap, -0.2)) for each in validated]
     top = max(max(gap) for gap in gaps)
 
     def placed(name: str, members: Sequence[Setting], style: str = "dots", **more: int) -> Json:
@@ -99,7 +116,7 @@ def search(record: RunSection) -> list[Json]:
     return [
         {
             "title": "Predicted against observed gap",
-            "x": "predicted, ε²",
+            "x": "predicted",
             "y": "observed",
             "caption": "How much worse each validated setting did on held-out rows than on its own training rows.",
             "series": [

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
+from advisor.display import forecasts
 from advisor.display.advice import WIDTH, heading, paragraphs, sample_size_advice
 from advisor.errors import listing
 from advisor.plugin import Json
@@ -34,12 +35,11 @@ def _span(values: list[object]) -> str:
 def family_lines(family: FamilyFate) -> list[str]:
     if family.filled is None:
         return family_fate(family)
-    removed = family.removed
+    removed = ", ".join(f"{rule} {count}" for rule, count in family.removed.items() if count)
     lines = [
         f"V = {family.formula} = {family.filled} = {family.capacity:.4g} ({family.kind}, C = {family.constant:g})",
         f"V/(C·m) = {family.capacity_ratio:.3g}, ε = {family.epsilon:.3f}, trade-off rate = {family.rate:.3g}",
-        f"{family.surviving} of {family.settings} settings survive; the band removed {removed['band']}, "
-        f"dominance {removed['dominance']}, cost {removed['cost']}.",
+        f"{family.surviving} of {family.settings} settings survive" + f"; removed by {removed}" * bool(removed) + ".",
     ]
     if family.surviving_values:
         lines.append(
@@ -59,32 +59,55 @@ def family_fate(family: FamilyFate) -> list[str]:
         lines.append(f"Too large as it stands; adaptation applied: {family.adaptation}.")
     if family.status == "dropped":
         needs = f"It would need {family.rows_needed:,} rows." if family.rows_needed else "More rows would not help."
-        lines.append(f"Dropped: {family.reason}. {needs}")
+        is_size = family.rows_needed or (family.reason and "smallest setting" in family.reason)
+        lines.append(f"Dropped: {family.reason}." + f" {needs}" * bool(is_size))
     return lines
 
 
 def screen_lines(record: ScreenSummary) -> list[tuple[str, str]]:
-    sample, (low, high) = record.sample, record.band
-    grouped = f", after a design effect of {sample.design_effect:.2f}" if sample.design_effect > 1 else ""
-    rule = f"{record.relation} with δ = {record.delta:g}. The band keeps V/(C·m) from {low:g} to {high:g}."
-    shown = "Each family is shown at its first guess, or at its smallest setting if it was dropped."
     criteria = record.minimum_sample.criteria
     listed = listing(f"{name.replace('_', ' ')} {size:,}" for name, size in criteria.items())
     return [
-        ("Sample", f"Effective size m = {sample.m:.0f}{grouped}; {sample.features:,} table columns."),
-        *(("Minimum", f"{text} By criterion: {listed}.") for text in sample_size_advice(record)),
-        ("Screen", f"{rule} {record.note} {shown}"),
+        *forecasts.forecast_lines(record),
+        *(("Riley", f"{text} By criterion: {listed}.") for text in sample_size_advice(record)),
+        ("Families", forecasts.families_line(record)),
         ("Time", f"Expect a run to take about {record.expected_seconds:,.0f} s on one core."),
     ]
+
+
+def working_lines(record: ScreenSummary) -> list[tuple[str, str]]:
+    sample, (low, high) = record.sample, record.band
+    grouped = f", after a design effect of {sample.design_effect:.2f}" if sample.design_effect > 1 else ""
+    rate = f", where the trade-off rate dε/dδ is {record.forecast.rate:.2g}" if record.forecast else ""
+    rule = f"{record.relation} with δ = {record.delta:g}{rate}. The band keeps V/(C·m) from {low:g} to {high:g}."
+    shown = "Each family is shown at its first guess, or at its smallest setting if it was dropped."
+    return [
+        ("Sample", f"Effective size m = {sample.m:.0f}{grouped}; {sample.features:,} table columns."),
+        ("Formulas", f"{rule} {record.note} {shown}"),
+    ]
+
+
+def family_forecasts(record: ScreenSummary) -> list[Sequence[object]]:
+    """A header, and a row for each family that has a forecast."""
+    rows = [
+        [each.family, each.status, *map(forecasts.figure, (own.epsilon, own.typical))]
+        + [forecasts.figure(value) for _, value in own.shortfall or ()]
+        for each in record.families
+        if (own := each.forecast)
+    ]
+    return [["family, alone", "", "ε", "typical", "shortfall", "at most"][: len(rows[0])], *rows] if rows else []
 
 
 def screen_text(result: ScreenResult) -> str:
     lines = []
     for record in result.sections:
-        lines += [heading(result, record, record.sample), "", *paragraphs(screen_lines(record))]
+        lines += [heading(result, record, record.sample), "", *paragraphs(screen_lines(record)), ""]
+        lines += [*_aligned(table), ""] if (table := family_forecasts(record)) else []
+        lines += paragraphs(working_lines(record))
         for family in record.families:
             lines += ["", family.family, *(f"  {line}" for line in family_lines(family))]
-    return "\n".join(lines)
+        lines.append("")
+    return "\n".join(lines).rstrip()
 
 
 def cell(value: object) -> str:

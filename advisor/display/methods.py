@@ -2,7 +2,15 @@
 
 from collections import Counter
 
-from advisor.display.advice import baseline_advice, model_name, sample_line, sample_size_advice, with_interval
+from advisor.data.prices import NOT_CHOSEN
+from advisor.display.advice import (
+    baseline_advice,
+    model_name,
+    sample_line,
+    sample_size_advice,
+    stability_advice,
+    with_interval,
+)
 from advisor.errors import listing
 from advisor.results.run import RunResult, RunSection
 
@@ -45,8 +53,17 @@ def _search(result: RunResult, record: RunSection) -> str:
     )
 
 
+def _measurements(record: RunSection) -> str:
+    if not (chosen := next((each for each in record.cost_front if each.recommended), None)):
+        return ""
+    return (
+        f"The model's {len(chosen.features)} measurements were chosen by NSGA-II, under a limit on their number or "
+        "cost; that search was repeated within each training set."
+    )
+
+
 def _predictors(result: RunResult) -> str:
-    names = [each.name for each in result.columns if each.role in ("feature", "inputs")]
+    names = [each.name for each in result.columns if each.role in ("feature", "inputs") or each.type == NOT_CHOSEN]
     return f"{len(names):,} candidate predictor{'s' * (len(names) != 1)} ({listing(names, 25)})"
 
 
@@ -60,6 +77,7 @@ def paragraph(result: RunResult, record: RunSection) -> str:
         f"A {result.task} model for {record.outcome} was developed on {sample_line(record.screen.sample)}, "
         f"from {_predictors(result)}.",
         _search(result, record),
+        _measurements(record),
         _validation(record),
         "Imputation, scaling and any feature selection were learned within each training set.",
         f"The final model, refitted on all rows, was {model_name(record.recommended.members)}.",
@@ -87,7 +105,11 @@ def tripod_items(result: RunResult, record: RunSection) -> list[tuple[str, str, 
         ),
         ("8a", "Outcome", f"{record.outcome}, as a {result.task} outcome."),
         ("9a", "Predictors", f"{_predictors(result)}."),
-        ("10", "Sample size", " ".join([f"{sample_line(sample)}.", *sample_size_advice(record.screen)])),
+        (
+            "10",
+            "Sample size",
+            " ".join([f"{sample_line(sample)}.", *sample_size_advice(record.screen), *stability_advice(record)]),
+        ),
         ("11", "Missing data", f"{gaps} predictors had missing values. {_MISSING} Rows with no outcome were left out."),
         ("12a", "Use of the data", _validation(record)),
         (

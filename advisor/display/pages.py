@@ -4,7 +4,7 @@ import html
 from functools import cache
 from typing import Any
 
-from advisor.display import advice, chart_specs, digest, listings, methods, tables
+from advisor.display import advice, chart_specs, digest, forecast_charts, listings, methods, tables
 from advisor.plugin import Record
 
 _FRAME_HEIGHT = 720
@@ -19,7 +19,7 @@ def _environment() -> Any:
     loader = PackageLoader(__package__, "templates")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.globals.update(advice=advice, listings=listings, methods=methods, chart_specs=chart_specs, tables=tables)
-    pages.globals.update(digest=digest, svg=svg, legend=legend, colours=COLOURS)
+    pages.globals.update(digest=digest, forecast_charts=forecast_charts, svg=svg, legend=legend, colours=COLOURS)
     return pages
 
 

@@ -14,11 +14,31 @@ MOST_TERMS, _MOST_COLUMNS = 4000, 100
 
 
 def families(screen: ScreenSummary) -> Rows:
+    rules = {
+        "requirement": "short of the requirement",
+        "band": "outside the band",
+        "dominance": "dominated",
+        "cost": "too slow",
+    }
+    rules = {rule: head for rule, head in rules.items() if any(each.removed.get(rule) for each in screen.families)}
     rows = [
-        [each.family, f"{each.surviving} of {each.settings}", *each.removed.values(), " ".join(family_fate(each))]
+        [
+            each.family,
+            f"{each.surviving} of {each.settings}",
+            *map(each.removed.get, rules),
+            " ".join(family_fate(each)),
+        ]
         for each in screen.families
     ]
-    return [["family", "settings kept", "outside the band", "dominated", "too slow", "note"], *rows]
+    return [["family", "settings kept", *rules.values(), "note"], *rows]
+
+
+def cost_front(record: RunSection) -> Rows:
+    rows = [
+        [each.cost, with_interval(each.estimate, ""), "recommended" * each.recommended, listing(each.features, 40)]
+        for each in record.cost_front
+    ]
+    return [["cost", f"{record.metric_label} (95% interval)", "", "measurements"], *rows]
 
 
 def formulas(screen: ScreenSummary) -> Rows:

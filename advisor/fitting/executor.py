@@ -17,7 +17,8 @@ import numpy as np
 import pebble
 from threadpoolctl import threadpool_limits
 
-from advisor.fitting.jobs import AnyJob, Workload
+from advisor.fitting.jobs import AnyJob, Job, Workload
+from advisor.fitting.pipeline import components
 from advisor.plugin import Arrays
 from advisor.plugin_choice import PluginChoice
 
@@ -56,9 +57,13 @@ class LocalExecutor:
         self._new_pool = partial(
             pebble.ProcessPool, workers, initializer=_start_worker, initargs=(plugins, shared), context=context
         )
-        self._pool = self._new_pool()
+        self._pool, self._to_preload = self._new_pool(), workload.registry if shared is workload else None
 
     def submit(self, job: AnyJob, timeout: float) -> Future[Arrays]:
+        # The workers are forked by the first job.
+        registry, self._to_preload = self._to_preload, None
+        if registry and isinstance(job, Job) and (preload := components(job.recipes[0], registry)[0].preload):
+            preload()
         if not self._pool.active:  # a worker that dies between jobs takes the pool with it
             self.close()
             self._pool = self._new_pool()

@@ -4,26 +4,31 @@ import hashlib
 import json
 import time
 import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from advisor.data.blocks import Blocks
-from advisor.data.dataset import Dataset
+from advisor.data.dataset import Dataset, Subset
 from advisor.data.encoding import Encoder
-from advisor.data.folds import Folds, some_patients
+from advisor.data.folds import Folds, deal, some_patients, strata_by_patient
+from advisor.data.prices import Prices
 from advisor.fitting.adaptation import adapted_predictions
 from advisor.fitting.describing import chosen_columns, equation, ranking
-from advisor.fitting.feature_extraction import chunks_of, extract
-from advisor.fitting.pipeline import components, fit_pipelines
+from advisor.fitting.feature_extraction import chunks_of, extract, in_row_order
+from advisor.fitting.pipeline import Step, components, fit_pipelines
 from advisor.fitting.saving import as_array, dump_pipeline, load_pipeline
-from advisor.plugin import Array, Arrays, Context, Json
+from advisor.fitting.subsets import best_subsets, evidence_of
+from advisor.plugin import Array, Arrays, Context, Json, Outcome
 from advisor.provenance import code_digest, required_versions
 from advisor.registry import Registry
 from advisor.screening.candidates import Recipe
 
 ALL_ROWS, NOTES = -1, "(notes)"
+THIRDS = (-2, -3, -4)
+"""Splits that each train on a different third of the patients, and hold out the rest."""
 GAP_SPLITS, _MOST_GAP_ROWS, _MOST_GAP_FILES = 2, 2000, 500
 """Training rows are predicted too, for the observed gap, but only in the first splits."""
 
@@ -57,7 +62,18 @@ class Ranking:
     split: int = ALL_ROWS
 
 
-AnyJob = Job | Extraction | Ranking
+@dataclass(frozen=True)
+class SubsetSearch:
+    """The best measurements for each budget, by one split's training rows."""
+
+    prices: Prices
+    reducer: tuple[str, Json] | None
+    """What turns one sensor's recording into features."""
+    worth: float
+    split: int
+
+
+AnyJob = Job | Extraction | Ranking | SubsetSearch
 
 
 @dataclass(frozen=True)
@@ -71,6 +87,9 @@ class Workload:
     """The data set's, and whatever has been extracted from them."""
     registry: Registry
     """Narrowed to the task. It holds code, so another process is sent the workload `without_code`."""
+    subsets: Mapping[int, Subset] = field(default_factory=dict)
+    """For each split, the measurements that its models may use; empty if all."""
+    _narrowed: dict[Subset, tuple[Dataset, Arrays]] = field(default_factory=dict, init=False)
     _encoded: dict[tuple[int, float], tuple[Array, Encoder]] = field(default_factory=dict, init=False)
 
     def without_code(self) -> "Workload":
@@ -96,9 +115,14 @@ class Workload:
         elif isinstance(job, Ranking):
             used = _components_of(job.recipe) if job.recipe else []
             described = [self._fingerprint, "ranking", job.worth, job.recipe and job.recipe.reducers]
+        elif isinstance(job, SubsetSearch):
+            used = [("reducer", job.reducer[0])] if job.reducer else []
+            described = [self._fingerprint, job.split, job.worth, job.reducer, job.prices.record()]
         else:
             used = _components_of(job.recipes[0])
             described = [self._fingerprint, job.split, job.share, [recipe.key for recipe in job.recipes]]
+        if subset := self._subset(job.split):
+            described.append(asdict(subset))
         code = [code_digest(self.registry.find(kind, name)) for kind, name in [("task", task), *used]]
         return hashlib.sha256(json.dumps([described, code]).encode()).hexdigest()
 
@@ -107,13 +131,45 @@ class Workload:
         # Reducers do not enter, so that two which choose the same columns get the same score.
         model = replace(recipe.without(family.path), reducers=())
         seed = zlib.crc32(f"{self.seed} {split} {model.key}".encode()) >> 1
-        return Context(
-            self.dataset.task.kind, seed, self._outputs, split == ALL_ROWS, self.dataset.parts, self.dataset.channels
-        )
+        data = self.dataset_for(split)
+        return Context(data.task.kind, seed, self._outputs, split == ALL_ROWS, data.parts, data.channels)
+
+    def dataset_for(self, split: int) -> Dataset:
+        """The data set as a split's models may see it."""
+        if (subset := self._subset(split)) and subset not in self._narrowed:
+            self._narrowed[subset] = self.dataset.within(subset), {}
+        return self._narrowed[subset][0] if subset else self.dataset
+
+    def _blocks_of(self, split: int, steps: list[Step]) -> Blocks:
+        """All rows. A sensor's features depend on which others there are, so each subset extracts its own."""
+        if not (subset := self._subset(split)) or subset.sensors is None:
+            return self.blocks
+        data, extracted = self.dataset_for(split), self._narrowed[subset][1]
+        for step in (each for each in steps if not each.reducer.learns and each.source not in extracted):
+            extracted[step.source] = self._extracted(step, data)
+        return data.blocks | extracted
+
+    def _extracted(self, step: Step, data: Dataset) -> Array:
+        context, chunks = Context(data.task.kind, 0, self._outputs, channels=data.channels), chunks_of(data.blocks)
+        return in_row_order(chunks, [extract(step.reducer, step.params, context, data.blocks, each) for each in chunks])
+
+    @cached_property
+    def _thirds(self) -> Array:
+        return deal(strata_by_patient(self.dataset), len(THIRDS), np.random.default_rng(self.seed))[
+            self.dataset.y.patient
+        ]
+
+    def held_out(self, split: int) -> Array:
+        if split in THIRDS:
+            return self._thirds != THIRDS.index(split)
+        return np.zeros(len(self.dataset.y), bool) if split == ALL_ROWS else self.folds.held_out(split)
+
+    def _subset(self, split: int) -> Subset | None:
+        return self.subsets.get(max(split, ALL_ROWS))
 
     def training_rows(self, split: int, share: float = 1.0) -> Array:
         data = self.dataset
-        rows = np.arange(len(data.y)) if split == ALL_ROWS else np.flatnonzero(self.folds.training(split))
+        rows = np.flatnonzero(self.folds.training(split) if split >= 0 else ~self.held_out(split))
         return rows if share == 1 else rows[some_patients(data.task, data.y[rows], share, self.seed + split)]
 
     def gap_rows(self, split: int) -> Array:
@@ -121,9 +177,8 @@ class Workload:
         return rows[:: 1 + len(rows) // (_MOST_GAP_FILES if self.dataset.layouts else _MOST_GAP_ROWS)]
 
     def encoder(self, split: int, share: float = 1.0) -> Encoder:
-        if split == ALL_ROWS:
-            return self.dataset.encoder
-        return Encoder.fit(self.dataset.blocks["table"][self.training_rows(split, share)], self.dataset.features)
+        data = self.dataset_for(split)
+        return data.encoder if split == ALL_ROWS else data.encoder_of(self.training_rows(split, share))
 
     def _blocks_for(self, job: Job) -> tuple[Blocks, Encoder]:
         """The blocks that a job uses, with the table encoded by what its training rows taught."""
@@ -135,24 +190,39 @@ class Workload:
             self._encoded[key] = encoder.transform(self.blocks["table"]), encoder
         (table, encoder), (family, steps) = self._encoded[key], components(job.recipes[0], self.registry)
         used = {*family.inputs, *(step.source for step in steps), *self.dataset.task.predictor.blocks}
-        return self.blocks.only(used) | {"table": table}, encoder
+        return self._blocks_of(job.split, steps).only(used) | {"table": table}, encoder
 
     def run(self, job: AnyJob) -> Arrays:
-        data, task = self.dataset, self.dataset.task
+        data, task = self.dataset_for(job.split), self.dataset.task
         context = Context(task.kind, 0, self._outputs, channels=data.channels)
         if isinstance(job, Extraction):
             reducer = self.registry.find("reducer", job.reducer).component
             return {"output": extract(reducer, job.params, context, self.blocks, chunks_of(self.blocks)[job.split])}
         if isinstance(job, Ranking):
             steps = components(job.recipe, self.registry)[1] if job.recipe else []
-            return ranking(data, self.blocks, steps, replace(context, seed=self.seed), job.worth)
-        return self._fit(job)
+            return ranking(data, self._blocks_of(job.split, steps), steps, replace(context, seed=self.seed), job.worth)
+        return self._search_subsets(job) if isinstance(job, SubsetSearch) else self._fit(job)
+
+    def _outcome_for(self, split: int) -> Outcome:
+        data = self.dataset
+        return data.y if split < 0 else self.folds.outcome_for(split, data.task, data.y)
+
+    def _search_subsets(self, job: SubsetSearch) -> Arrays:
+        data, rows, by_sensor = self.dataset, self.training_rows(job.split), []
+        if job.reducer:
+            step = Step(self.registry.find("reducer", job.reducer[0]).component, job.reducer[1])
+            for subset in (Subset((name,), (), (name,)) for name in data.sensors):
+                if subset not in self._narrowed:
+                    self._narrowed[subset] = data, {step.source: self._extracted(step, data.within(subset))}
+                by_sensor.append(self._narrowed[subset][1][step.source][rows])
+        evidence, usable = evidence_of(data, rows, self._outcome_for(job.split)[rows], job.prices, by_sensor, job.worth)
+        return best_subsets(evidence, job.prices, job.prices.budgets(), usable, self.seed)
 
     def _fit(self, job: Job) -> Arrays:
         started, data, task = time.perf_counter(), self.dataset, self.dataset.task
         (blocks, encoder), rows = self._blocks_for(job), self.training_rows(job.split, job.share)
         context = self.context(job.recipes[0], job.split)
-        y = data.y if job.split == ALL_ROWS else self.folds.outcome_for(job.split, task, data.y)
+        y = self._outcome_for(job.split)
         pipelines = fit_pipelines(job.recipes, self.registry, task, blocks.take(rows), y[rows], context)
         notes: Json = {"chosen": chosen_columns(pipelines[0], encoder, data.features, context)}
         if job.split == ALL_ROWS:
@@ -167,11 +237,11 @@ class Workload:
             if reloaded.family.linear and job.recipes[0].is_plain:
                 notes["equation"] = equation(reloaded, task, encoder, data.features)
             return saved | {NOTES: as_array(notes)}
-        held_out = np.flatnonzero(self.folds.held_out(job.split))
-        asked = blocks.take(np.append(held_out, self.gap_rows(job.split)) if job.split < GAP_SPLITS else held_out)
+        held_out = np.flatnonzero(self.held_out(job.split))
+        asked = blocks.take(np.append(held_out, self.gap_rows(job.split)) if 0 <= job.split < GAP_SPLITS else held_out)
         predictions = np.array([pipeline.predict(task, asked) for pipeline in pipelines])
         result = {"held_out": predictions[:, : len(held_out)], "training": predictions[:, len(held_out) :]}
-        if pipelines[0].can("predict_adapted") and data.counts["patients"] < len(data.y):
+        if job.split >= 0 and pipelines[0].can("predict_adapted") and data.counts["patients"] < len(data.y):
             own = blocks.take(held_out), data.y[held_out]
             pairs = zip(pipelines, result["held_out"], strict=True)
             result["adapted"] = np.array([adapted_predictions(pipeline, *own, plain) for pipeline, plain in pairs])

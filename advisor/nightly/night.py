@@ -151,7 +151,9 @@ class Night:
             seconds=time.monotonic() - started,
             rationed=rationed,
             rows=screen.sample.rows,
-            dropped=[each.family for each in screen.families if each.status == "dropped"],
+            dropped=[
+                each.family for each in screen.families if each.status == "dropped" and not each.removed.get("forecast")
+            ],
             **prints,
         )
         details = {"run": number, "estimate": run.estimate, "promoted": promoted, "affordable": affordable}

@@ -5,6 +5,7 @@ from advisor.plugin.cells import Cells, label_key
 from advisor.plugin.components import Context, Example, Family, Reducer
 from advisor.plugin.disclosure import FEWEST_TO_SHOW, patients_with, rounded, shared_values
 from advisor.plugin.explaining import Case, Explainer, Files, HeldOutRows, Linear, Variable
+from advisor.plugin.forecasting import Calibration, Signal, Size, Trend
 from advisor.plugin.formula import Formula
 from advisor.plugin.hooks import hookimpl
 from advisor.plugin.keys import LOWER, Column, Columns, Keys, Name, Positive, Share, TargetKeys, one_or_more
@@ -27,6 +28,7 @@ __all__ = [
     "LOWER",
     "Array",
     "Arrays",
+    "Calibration",
     "Case",
     "Cells",
     "Column",
@@ -63,11 +65,14 @@ __all__ = [
     "Sampler",
     "Scorer",
     "Share",
+    "Signal",
+    "Size",
     "Space",
     "SpecError",
     "StudyFacts",
     "TargetKeys",
     "Task",
+    "Trend",
     "Variable",
     "hookimpl",
     "label_key",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from advisor.plugin.forecasting import Adaptation, Calibration, Size
 from advisor.plugin.formula import Formula
 from advisor.plugin.profile import Profile
 from advisor.plugin.types import Json, Params, Space
@@ -73,7 +74,13 @@ class Family(_Step):
     inputs: Sequence[str] = ("table",)
     """The blocks it takes. With one, `X` is that block; with several, a dict of them."""
     constant: float | Mapping[str, float] | None = None
-    """C of the PAC relation, for all tasks or for each: V/(C m) should be near the observed gap."""
+    """C, for all tasks or for each: V/(C m) should be near the observed gap."""
+    calibration: Mapping[str, Calibration] = field(default_factory=dict)
+    """For each kind of outcome. Without one it is forecast as the average family is, and never dropped as idle."""
+    size: Callable[[Params, Profile], Size] | None = None
+    """A setting in words, so that the screen can say what the sample affords and what a smaller scope buys."""
+    bayesian: str | None = None
+    """The family that is its Bayesian form."""
     richness: Callable[[Params, Profile], Sequence[float]] | None = None
     """What a setting can represent; more is richer. Without it no setting dominates another."""
     flavours: Sequence[str] = ()
@@ -88,6 +95,8 @@ class Family(_Step):
     """The screen never drops a baseline altogether."""
     linear: bool = False
     """Whether its estimator has `equation()`, so that the result can state the model in full."""
+    preload: Callable[[], None] | None = None
+    """Loads what is slow to load. It is called before workers are forked, so that each need not do so again."""
     reducible: bool = False
     """Whether wide tables also get this family behind each reducer."""
 
@@ -102,7 +111,7 @@ class Reducer(_Step):
 
     effect: Callable[[Params, Profile], Profile]
     """The profile that the model then sees."""
-    adaptation: Literal["simplify", "reduce the domain"] = "reduce the domain"
+    adaptation: Adaptation = "reduce the domain"
     """Which adaptation it stands for when it rescues a family that is too large."""
     rescues: bool = True
     """Whether the screen may call on it for that when the spec does not name it."""

@@ -54,6 +54,13 @@ class Predictor(Part[TaskType]):
             averaged[name] = np.average([extras[position][name] for position in givers], 0, weights[givers])
         return averaged
 
+    def in_unit_of_epsilon(self, predictions: Array, y: Outcome) -> Array:
+        """The columns that ε is about, of predictions or of their differences, in its unit.
+
+        `y` is the training outcome.
+        """
+        return predictions / (y.values.std() if y.values.dtype.kind in "fiub" else 1.0)
+
     def pooling(self, y: Outcome, patients: list[Array]) -> tuple[str, Outcome] | None:
         """The rule that pools each patient's rows, and each patient's outcome; None if patients have no one outcome."""
         if all((y.values[rows] == y.values[rows[0]]).all() for rows in patients):

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from advisor.plugin.forecasting import Signal
 from advisor.plugin.outcome import Outcome
 from advisor.plugin.types import Array, Json, Part, TaskType
 
@@ -14,6 +15,10 @@ class Sampler(Part[TaskType]):
 
     expects: ClassVar[Sequence[str]] = ()
     """The keys under `expected:` that it uses, besides the sizes of the table."""
+    predicts: ClassVar[str] = "prediction"
+    """What ε is about, as in "a patient's risk"."""
+    unit: ClassVar[str] = "standard deviations of the outcome"
+    """Of ε; empty for a risk."""
 
     def counts(self, y: Outcome) -> Json:
         """Summaries of the outcome that do not depend on row order, named as under `expected:`."""
@@ -33,6 +38,16 @@ class Sampler(Part[TaskType]):
     def outputs(cls, counts: Json) -> int:
         """How many scores a model gives each row."""
         return 1
+
+    @classmethod
+    def spread(cls, counts: Json) -> float:
+        """The outcome's standard deviation, in the unit of ε."""
+        return 1.0
+
+    @classmethod
+    def signal(cls, counts: Json) -> Signal | None:
+        """The attainable score. Without one no shortfall is forecast."""
+        return None
 
     @classmethod
     def minimum_sample(cls, counts: Json, parameters: int) -> Json:

@@ -120,6 +120,15 @@ class LearningCurve(Record):
     reason: str | None = None
 
 
+class CostPoint(Record):
+    """The best model found for a budget."""
+
+    features: list[str]
+    cost: float
+    estimate: Estimate
+    recommended: bool
+
+
 class PerPatient(Record):
     rule: str
     estimate: Estimate
@@ -163,6 +172,9 @@ class RunSection(Scored):
     subgroups: list[Subgroup] = []
     baseline: Comparison | None = None
     learning_curve: LearningCurve | None = None
+    cost_front: list[CostPoint] = []
+    observed_distance: float | None = None
+    """The run's own estimate of the forecast's `typical`."""
     per_patient: PerPatient | None = None
     adapted: ChosenModel | None = None
 

@@ -67,6 +67,84 @@ class NetworkSize(Sized):
     status: str
 
 
+class Shortfall(Record):
+    """How far the default metric lies below that of a very large sample."""
+
+    value: float
+    """The median."""
+    high: float
+    """What a study stays within with probability 1 − δ."""
+
+
+class ModelForecast(Record):
+    epsilon: float
+    typical: float
+    """The median distance."""
+    shortfall: Shortfall | None
+
+
+class AtDelta(Record):
+    delta: float
+    epsilon: float
+    rate: float
+    """dε/dδ"""
+
+
+class AtRows(ModelForecast):
+    rows: int
+
+
+class Step(Record):
+    """One of the three adaptations, with ε before and after it."""
+
+    adaptation: str
+    step: str
+    before: float
+    epsilon: float
+
+
+class Attainable(Record):
+    label: str
+    score: float
+    assumed: bool
+
+
+class Requirements(Record):
+    epsilon: float | None
+    shortfall: float | None
+    met: bool
+    """Whether any model that is left is forecast to meet them."""
+    features: int | None
+    """The most with which this sample would meet them with nothing held back."""
+
+
+class Forecast(ModelForecast):
+    """For the model that `run` would recommend."""
+
+    delta: float
+    rate: float
+    rows_needed: int | None
+    """The fewest that meet the requirements with no setting held back."""
+    requirements: Requirements | None
+    predicts: str
+    unit: str
+    attainable: Attainable | None
+    extrapolated: bool
+    """Whether the study lies outside what was calibrated: tables of up to 2,000 rows."""
+    by_delta: list[AtDelta]
+    by_rows: list[AtRows]
+    """With no requirement."""
+    steps: list[Step]
+
+
+class Affordable(Record):
+    number: int
+    unit: str
+    preposition: str
+    scope: str
+    suffices: bool
+
+
 class FamilyFate(Setting):
     """What the screen did to a family. The setting is its first guess or, if it was dropped, its smallest."""
 
@@ -84,6 +162,9 @@ class FamilyFate(Setting):
     rows_needed: int | None
     filled: str | None = None
     rate: Number
+    forecast: ModelForecast | None = None
+    """For a run of this family alone."""
+    affords: list[Affordable] = []
 
 
 class MinimumSample(Record, extra="allow"):
@@ -105,6 +186,7 @@ class ScreenSummary(Record):
     families: list[FamilyFate]
     expected_seconds: float
     minimum_sample: MinimumSample
+    forecast: Forecast | None = None
 
 
 class ScreenSection(Section, ScreenSummary):

@@ -1,16 +1,18 @@
 """Puts the finished outcomes of a study together as one run."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from advisor.data.columns import Feature, encode_features, infer_feature
+from advisor.data.dataset import Dataset
 from advisor.data.input_record import level_digests
 from advisor.data.non_features import reason_to_leave_out
+from advisor.data.prices import narrowed
 from advisor.data.rules import columns_read, rules_behind
-from advisor.data.study import Study
+from advisor.data.study import Study, groups_of
 from advisor.data.summaries import cohort_table, summarise
 from advisor.errors import DataError
 from advisor.fitting.saving import nested
@@ -41,10 +43,17 @@ class Finished:
     held_out: HeldOut | None = None
 
 
-def finish(study: Study, found: Findings) -> Finished:
+def finish(study: Study, findings: list[Findings]) -> tuple[Study, list[Finished]]:
+    """Each outcome's part of the run, and the study with only the columns and sensors that the models need."""
+    if subsets := [each.front.chosen.subset for each in findings if each.front]:
+        study = narrowed(study, subsets)
+    return study, [_finish(study, *pair) for pair in zip(study.datasets, findings, strict=True)]
+
+
+def _finish(study: Study, dataset: Dataset, found: Findings) -> Finished:
     """One outcome's section of the result, its frozen model, and its held-out predictions."""
     workload, verdict = found.workload, found.verdict
-    dataset, folds, decision = workload.dataset, workload.folds, verdict.recommended.decision
+    folds, decision = workload.folds, verdict.recommended.decision
     task, scored, patients = dataset.task, folds.scored, None
     columns = {"fold": folds.assignment[:, scored].ravel() + 1, **task.reporter.table(verdict.out_of_fold, decision)}
     if folds.tested is not None:
@@ -59,9 +68,13 @@ def finish(study: Study, found: Findings) -> Finished:
         patients.insert(0, "outcome", dataset.name)
     index = pd.MultiIndex.from_product([range(1, folds.repeats + 1), dataset.rows[scored]], names=["repeat", "row"])
     table = pd.DataFrame(prefixed(columns, dataset.name, len(study.datasets)), index=index)
-    return Finished(
-        run_section(found), *freeze_outcome(workload, found.choices, verdict.pooling), table, patients, held_out
-    )
+    description, arrays = freeze_outcome(workload, dataset, found.choices, verdict.pooling)
+    # `refit` finds the groups anew, among the model's own features and without the guard against near copies.
+    keys = study.table.columns[study.roles.group].keys()[dataset.rows - 1] if study.roles.group else None
+    regrouped = replace(dataset.y, patient=groups_of(dataset.blocks, dataset.layouts, keys))
+    if not np.array_equal(regrouped.patient, dataset.y.patient):
+        description["data_hash"] = replace(dataset, y=regrouped).fingerprint
+    return Finished(run_section(found), description, arrays, table, patients, held_out)
 
 
 def _rule_sources(spec: Spec, study: Study) -> list[Feature]:

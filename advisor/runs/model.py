@@ -9,6 +9,7 @@ import numpy as np
 
 from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature, encode_features
+from advisor.data.dataset import Dataset
 from advisor.data.encoding import Encoder
 from advisor.data.files import read_blocks
 from advisor.data.groups import patient_numbers
@@ -38,11 +39,12 @@ _OBJECT_LIBRARIES = ("scikit-learn", "scikit-survival")
 _REFIT = "`advisor refit` on the run folder fits the same recipe again"
 
 
-def freeze_outcome(workload: Workload, choices: dict[str, Choice], pooling: Json) -> tuple[Json, Arrays]:
-    """An outcome's part of `model.json`, and its arrays."""
-    dataset, fitted = workload.dataset, {c: choice.fitted[c] for choice in choices.values() for c in choice.weights}
-    members = list(fitted)
-    arrays = nested("encoder", workload.encoder(ALL_ROWS).state)
+def freeze_outcome(
+    workload: Workload, dataset: Dataset, choices: dict[str, Choice], pooling: Json
+) -> tuple[Json, Arrays]:
+    """An outcome's part of `model.json`, and its arrays. `dataset` has only the features that the run keeps."""
+    fitted = {c: choice.fitted[c] for choice in choices.values() for c in choice.weights}
+    members, arrays = list(fitted), nested("encoder", dataset.encoder.state)
     for number, candidate in enumerate(members):
         arrays |= nested(number, {name: own for name, own in fitted[candidate].items() if name != NOTES})
     description = dataset.describe() | {

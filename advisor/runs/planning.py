@@ -6,9 +6,12 @@ from typing import Any
 from advisor.data.dataset import Dataset
 from advisor.data.designs import designed_folds
 from advisor.data.folds import Folds, make_folds
+from advisor.data.prices import Prices, prices_of
 from advisor.data.study import Study
 from advisor.data.summaries import subgroups
-from advisor.errors import InputError, listing
+from advisor.display.forecasts import unmet
+from advisor.errors import InputError, SpecError, listing
+from advisor.screening.forecast_record import forecast_record
 from advisor.screening.screen import Screen, screen_dataset
 from advisor.verdict.references import baseline_dataset
 
@@ -20,6 +23,7 @@ class Plan:
     folds: Folds | None
     baseline: Dataset | None
     subgroups: dict[str, Any]
+    prices: Prices | None
 
 
 def plan_outcome(study: Study, dataset: Dataset) -> Plan:
@@ -29,10 +33,16 @@ def plan_outcome(study: Study, dataset: Dataset) -> Plan:
         folds = designed_folds(dataset, spec.validation, spec.folds, spec.seed)
     elif dataset.has_outcome:
         folds = make_folds(dataset, screen.effort.folds, screen.effort.repeats, spec.seed)
-    if not any(screened.survivors for screened in screen.families):
+    if not screen.has_survivors:
+        if (
+            (forecast := forecast_record(screen))
+            and forecast.requirements
+            and any(f.candidates for f in screen.families)
+        ):
+            raise SpecError("epsilon" if spec.epsilon else "shortfall", unmet(forecast, screen.counts["rows"]))
         reasons = listing(f"{each.family.name}: {each.reason}" for each in screen.families) or "none takes these inputs"
         raise InputError(f"No family is left to train ({reasons}). Add others to `models:`, or use --no-screen.")
     groupings = subgroups(study.table, spec.subgroups, study.patients)
     if dataset.design and folds and folds.design == "site":
         groupings |= subgroups(study.table, [dataset.design.name], study.patients, by_value=True)
-    return Plan(dataset, screen, folds, baseline_dataset(study, dataset), groupings)
+    return Plan(dataset, screen, folds, baseline_dataset(study, dataset), groupings, prices_of(study, dataset))

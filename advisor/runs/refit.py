@@ -6,7 +6,6 @@ import numpy as np
 
 from advisor.data.blocks import Blocks
 from advisor.data.dataset import Dataset
-from advisor.data.encoding import Encoder
 from advisor.data.groups import patient_keys
 from advisor.data.study import groups_of
 from advisor.data.table import Table
@@ -33,6 +32,7 @@ def dataset_of(model: Model, outcome: OutcomeModel, table: Table, blocks: Blocks
         y=replace(y, patient=groups_of(blocks, layouts, keys)),
         rows=table.rows[known],
         layouts=layouts,
+        used=about.get("used"),
     )
 
 
@@ -42,7 +42,7 @@ def refitted(outcome: OutcomeModel, dataset: Dataset, rows: Array | slice, choic
         blocks = outcome.extracted(blocks, choice)
     # The first release filled gaps with the plain median, and the equation in its result says so.
     shared = isinstance(rows, slice) and outcome.description.get("shared_fill", False)
-    encoder = dataset.encoder if shared else Encoder.fit(blocks["table"], dataset.features)
+    encoder = dataset.encoder if shared else dataset.encoder_of(rows)
     members = list(outcome.description["members"])
     blocks, arrays = blocks | {"table": encoder.transform(blocks["table"])}, nested("encoder", encoder.state)
     for number in sorted({number for choice in choices for number in outcome.numbers(choice)}):

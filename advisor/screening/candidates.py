@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, product
@@ -10,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from advisor.plugin import Family, Json, Profile, Reducer, Space
-from advisor.screening.pac import Relation
+from advisor.screening.laws import Situation
+from advisor.screening.pac import Distance, predicted_gap
 
 MOST_SETTINGS = 20_000
 
@@ -63,6 +65,9 @@ class Candidate:
     capacity: float
     capacity_ratio: float
     """Calibrated V/m: the capacity over C m."""
+    variance: float
+    """Of its predictions between studies, in coefficients of a linear model."""
+    distance: Distance
     epsilon: float
     richness: tuple[float, ...]
     cost: float
@@ -75,6 +80,10 @@ class Candidate:
         """The fields of a result's `Setting`."""
         sizes = ("capacity", "capacity_ratio", "epsilon", "cost")
         return self.recipe.record() | {name: float(f"{getattr(self, name):.6g}") for name in sizes}
+
+    @property
+    def predicted_gap(self) -> float:
+        return predicted_gap(self.capacity, self.capacity_ratio)
 
     @property
     def has_equation(self) -> bool:
@@ -101,12 +110,14 @@ def profiles_along(reduction: Reduction, profile: Profile) -> list[Profile]:
     return list(accumulate(reduction, lambda seen, step: step[0].effect(step[1], seen), initial=profile))
 
 
-def candidates_of(family: Family, reduction: Reduction, profile: Profile, relation: Relation) -> list[Candidate]:
+def candidates_of(
+    family: Family, reduction: Reduction, profile: Profile, situation: Situation, delta: float
+) -> list[Candidate]:
     *before, seen = profiles_along(reduction, profile)
     stages = list(zip(reduction, before, strict=True))
     steps = tuple((reducer.name, params) for reducer, params in reduction)
     refitted = sum(reducer.cost(own, given) for (reducer, own), given in stages if reducer.learns and reducer.cost)
-    constant = family.constant_for(profile.task)
+    constant, calibration = family.constant_for(profile.task), family.calibration.get(profile.task)
     found = []
     for params, position in settings(family.space_for(seen)):
         capacity = family.capacity(params, seen)
@@ -114,6 +125,8 @@ def candidates_of(family: Family, reduction: Reduction, profile: Profile, relati
             capacity = reducer.capacity({**own, "V": capacity}, given)
         if not 0 < capacity < math.inf:
             raise ValueError(f"its capacity is {capacity} at {params}")
+        variance = situation.setting_variance(capacity / constant, calibration)
+        distance = situation.setting_distance(variance)
         found.append(
             Candidate(
                 recipe=Recipe(family.name, params, steps),
@@ -121,7 +134,9 @@ def candidates_of(family: Family, reduction: Reduction, profile: Profile, relati
                 reduction=reduction,
                 capacity=capacity,
                 capacity_ratio=capacity / (constant * profile.m),
-                epsilon=relation.epsilon(capacity, profile.m, constant),
+                variance=variance,
+                distance=distance,
+                epsilon=distance.epsilon(delta),
                 richness=tuple(map(float, family.richness(params, seen))) if family.richness else (),
                 cost=family.cost_of(params, seen),
                 position=position,
@@ -138,3 +153,11 @@ def filled_formula(family: Family, reduction: Reduction, params: Json, profile: 
         if reducer.capacity.expression != "V":
             filled = reducer.capacity.filled({**own, "V": f"({filled})"}, given)
     return filled
+
+
+def along_paths(candidates: Iterable[Candidate]) -> list[list[Candidate]]:
+    """The candidates in groups that one call can fit, each in the order of its family's path."""
+    paths: dict[str, list[Candidate]] = {}
+    for each in candidates:
+        paths.setdefault(each.recipe.without(each.family.path).key, []).append(each)
+    return [sorted(own, key=lambda each: each.position.get(each.family.path or "", 0)) for own in paths.values()]

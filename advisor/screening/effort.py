@@ -8,6 +8,7 @@ from advisor.spec.model import Spec
 
 BATCH = 4
 """Proposals between one look at the scores and the next; fixed, so that `--jobs` cannot change a result."""
+_FRUGAL_PROPOSALS = 2
 PATH_WINDOW = 8
 """Neighbouring values of a family's path that one trial validates."""
 
@@ -21,6 +22,8 @@ class Effort:
     cost_limit: float
     """The most predicted seconds for one fit."""
     resamples: int
+    frugal: bool = False
+    """Whether families and first guesses that are forecast to add nothing are left out."""
 
 
 def effort_for(spec: Spec, profile: Profile) -> Effort:
@@ -36,8 +39,11 @@ def effort_for(spec: Spec, profile: Profile) -> Effort:
             BATCH if values < 1e7 else BATCH // 2,
             False,
         )
+    # The calibration knows only the default families on tables, and a spec that names others means them.
+    frugal = spec.screen and not (profile.shapes or spec.models or spec.reducers or spec.settings)
     if spec.effort == "quick":
-        return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200)
+        return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200, frugal)
     if spec.effort == "thorough":
         return Effort(spec.folds or 10, 3 if small else 1, 3 * proposals, 4 * seconds_a_trial / folds, 1000)
-    return Effort(spec.folds or folds, 1, proposals, seconds_a_trial / folds, 400 if profile.n <= 2500 else 200)
+    proposals, resamples = _FRUGAL_PROPOSALS if frugal else proposals, 400 if profile.n <= 2500 else 200
+    return Effort(spec.folds or folds, 1, proposals, seconds_a_trial / folds, resamples, frugal)

@@ -1,4 +1,4 @@
-"""Screens one family: the band, then cost, then dominance; and the adaptations if nothing is small enough."""
+"""Screens one family: the requirement and the band, then cost, then dominance; and rescues one that is too large."""
 
 import math
 from collections import defaultdict
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from advisor.plugin import Family, Profile, Reducer
 from advisor.screening.candidates import Candidate, Reduction, candidates_of, profiles_along, settings
-from advisor.screening.pac import Relation
+from advisor.screening.laws import Situation
 from advisor.screening.pareto import undominated
 
 BAGS, BAGGED_ALLOWANCE = 5, 2.0
@@ -16,18 +16,32 @@ BAGS, BAGGED_ALLOWANCE = 5, 2.0
 @dataclass(frozen=True)
 class Rules:
     profile: Profile
-    relation: Relation
+    situation: Situation
+    delta: float
     band: tuple[float, float]
     epsilon: float | None
+    shortfall: float | None
     cost_limit: float
     enabled: bool
 
+    def most_epsilon(self, family: Family) -> float:
+        """The requirement. Even without one, a model whose predictions swing more than the outcome does is noise."""
+        is_calibrated = self.profile.task in family.calibration and not self.profile.shapes
+        return min(self.epsilon or math.inf, self.situation.spread if is_calibrated else math.inf)
+
+    def over_band(self, candidate: Candidate) -> float:
+        """Bagging lowers variance, not V, so it is given more room."""
+        return candidate.capacity_ratio / self.band[1] / (BAGGED_ALLOWANCE if candidate.recipe.bags > 1 else 1)
+
     def excess(self, candidate: Candidate) -> float:
-        """A candidate's size over the largest allowed. Bagging lowers variance, not V, so it is given more room."""
-        by_epsilon = (candidate.epsilon / self.epsilon) ** 2 if self.epsilon else 0.0
-        return max(candidate.capacity_ratio / self.band[1], by_epsilon) / (
-            BAGGED_ALLOWANCE if candidate.recipe.bags > 1 else 1
-        )
+        """A candidate's size over the largest allowed."""
+        return max(self.over_band(candidate), (candidate.epsilon / self.most_epsilon(candidate.family)) ** 2)
+
+    def fails_requirement(self, candidate: Candidate) -> bool:
+        return candidate.epsilon > (self.epsilon or math.inf)
+
+    def candidates(self, family: Family, reductions: list[Reduction]) -> list[Candidate]:
+        return [c for each in reductions for c in candidates_of(family, each, self.profile, self.situation, self.delta)]
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,10 @@ class FamilyScreen:
     def survivors(self) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate not in self.removed]
 
+    def dropped(self, rule: str, reason: str) -> "FamilyScreen":
+        """The same family, with all that had survived removed by this rule."""
+        return replace(self, removed=self.removed | dict.fromkeys(self.survivors, (rule, reason)), reason=reason)
+
 
 def extended(reductions: list[Reduction], reducers: Sequence[Reducer], profile: Profile) -> list[Reduction]:
     """Each reduction followed by each setting of each reducer."""
@@ -59,17 +77,16 @@ def extended(reductions: list[Reduction], reducers: Sequence[Reducer], profile: 
 def screen_family(
     family: Family, reductions: list[Reduction], rescuers: Sequence[Reducer], rules: Rules
 ) -> FamilyScreen:
-    def behind(some: list[Reduction]) -> list[Candidate]:
-        return [each for reduction in some for each in candidates_of(family, reduction, rules.profile, rules.relation)]
-
-    candidates = plain = behind(reductions)
+    candidates = plain = rules.candidates(family, reductions)
     if not rules.enabled:
         return FamilyScreen(family, candidates)
     adaptation = None
     if all(rules.excess(candidate) > 1 for candidate in plain):
         unreduced = [each for each in reductions if all(reducer.takes != reducer.gives for reducer, _ in each)]
         offers = {
-            name: behind(extended(unreduced, [each for each in rescuers if each.adaptation == name], rules.profile))
+            name: rules.candidates(
+                family, extended(unreduced, [each for each in rescuers if each.adaptation == name], rules.profile)
+            )
             for name in ("simplify", "reduce the domain")
         }
         offers["ensemble"] = [replace(c, recipe=replace(c.recipe, bags=BAGS), cost=c.cost * BAGS) for c in plain]
@@ -79,11 +96,11 @@ def screen_family(
         fitting = {c.recipe.reducer_names[-1] for c in plain if rules.excess(c) <= 1}
         adaptation = max(each[-1][0].adaptation for each in reductions if each and each[-1][0].name in fitting)
 
-    removed = {c: ("band", _too_large(c, rules)) for c in candidates if rules.excess(c) > 1}
+    removed = {c: _too_large(c, rules) for c in candidates if rules.excess(c) > 1}
     if len(removed) == len(candidates):
         smallest = min(candidates, key=rules.excess)
-        if not family.baseline:
-            reason = f"even its smallest setting is {_too_large(smallest, rules)}, and no adaptation fits"
+        if not family.baseline or rules.fails_requirement(smallest):
+            reason = f"even its smallest setting is {_too_large(smallest, rules)[1]}, and no adaptation fits"
             return FamilyScreen(family, candidates, removed, None, reason, _rows_needed(family, reductions, rules))
         del removed[smallest]
 
@@ -106,10 +123,12 @@ def screen_family(
     return FamilyScreen(family, candidates, removed, adaptation)
 
 
-def _too_large(candidate: Candidate, rules: Rules) -> str:
-    if candidate.capacity_ratio > rules.band[1]:
-        return f"too large: V/m is {candidate.capacity_ratio:.3g}, above {rules.band[1]:g}"
-    return f"too large: ε is {candidate.epsilon:.3g}, above {rules.epsilon:g}"
+def _too_large(candidate: Candidate, rules: Rules) -> tuple[str, str]:
+    if rules.fails_requirement(candidate):
+        return "requirement", f"too unstable: ε is {candidate.epsilon:.3g}, above {rules.epsilon:g}"
+    if rules.over_band(candidate) > 1:
+        return "band", f"too large: V/m is {candidate.capacity_ratio:.3g}, above {rules.band[1]:g}"
+    return "band", f"too unstable: ε is {candidate.epsilon:.3g}, above the outcome's own standard deviation"
 
 
 def _dominated(family: Family, candidates: list[Candidate]) -> list[Candidate]:
@@ -131,7 +150,8 @@ def _rows_needed(family: Family, reductions: list[Reduction], rules: Rules) -> i
     for _ in range(30):
         sizes = {"n": math.ceil(now.n * growth), "patients": math.ceil(now.patients * growth), "m": now.m * growth}
         grown = replace(now, **sizes, spectrum=now.spectrum * growth)  # type: ignore[arg-type]
-        excess = min(rules.excess(c) for each in reductions for c in candidates_of(family, each, grown, rules.relation))
+        then = replace(rules, profile=grown, situation=rules.situation.grown(growth))
+        excess = min(map(then.excess, then.candidates(family, reductions)))
         if excess <= 1 + 1e-9:
             return grown.n
         growth *= max(excess, 1.001)

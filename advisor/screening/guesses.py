@@ -1,6 +1,7 @@
 """Where the search starts: the screen's best guess for each start that a family or a reducer declares."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from advisor.plugin import Family, Json
@@ -52,3 +53,20 @@ def starts_of(family: Family, candidates: list[Candidate]) -> list[Start]:
         if position == 0:
             found += [Start(family, reducers, dict(preferred), dict(own[0])) for preferred in family.starts[1:]]
     return found
+
+
+def first_guesses(left: Sequence[tuple[Family, list[Candidate]]], task: str, frugal: bool) -> list[Start]:
+    """Every start of these families' candidates.
+
+    If `frugal`, a calibrated family gets one for each 2 of its prior, and only the foremost one is tried behind
+    reducers: on the calibration tables the others add nothing to the blend.
+    """
+    every = [(family, starts_of(family, candidates)) for family, candidates in left]
+    reduced = [family for family, starts in every if len({start.reducers for start in starts}) > 1]
+    foremost, kept = max(reduced, key=lambda family: family.prior, default=None), list[Start]()
+    for family, starts in every:
+        if frugal and task in family.calibration:
+            own = [start for start in starts if start.reducers == starts[0].reducers]
+            starts = own[: max(1, int(family.prior // 2))] + (starts[len(own) :] if family is foremost else [])
+        kept += starts
+    return kept

@@ -1,73 +1,59 @@
-"""The PAC relation between capacity V, sample size m, error ε and failure probability δ.
-
-With its constant C only estimated, ε ranks models and guarantees nothing.
-"""
+"""The PAC relation between the typical distance of a study's model, ε and δ; and the gap that a capacity predicts."""
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
 
 from advisor.plugin import Array
 
+RELATION = "ε² = typical² · χ²(1 − δ; k) / χ²(½; k)"
+_NORMAL, _GAP_OFFSET = NormalDist(), math.log(20)
 
-@dataclass(frozen=True)
-class Agnostic:
-    """C m = (V + ln(1/δ)) / ε², for labels with noise."""
 
-    delta: float
-    text = "C·m = (V + ln(1/δ)) / ε²"
-
-    def sample(self, capacity: float, epsilon: float, constant: float = 1.0) -> float:
-        return (capacity - math.log(self.delta)) / (constant * epsilon**2)
-
-    def epsilon(self, capacity: float, m: float, constant: float = 1.0) -> float:
-        return math.sqrt((capacity - math.log(self.delta)) / (constant * m))
-
-    def rate(self, capacity: float, epsilon: float) -> float:
-        """dε/dδ at fixed V and m: what more confidence costs in accuracy."""
-        return -self.capacity_slope(capacity, epsilon) / self.delta
-
-    def capacity_slope(self, capacity: float, epsilon: float) -> float:
-        """dε/dV"""
-        return epsilon / (2 * (capacity - math.log(self.delta)))
+@lru_cache
+def normal_quantile(delta: float) -> float:
+    """What a standard normal variable exceeds with probability δ."""
+    return -_NORMAL.inv_cdf(delta)
 
 
 @dataclass(frozen=True)
-class Realisable:
-    """C m = (V ln(1/ε) + ln(1/δ)) / ε, which presumes that some model makes no errors."""
+class Distance:
+    """How far a study's predictions lie from the average study's. Its square is a scaled χ² on `freedom` degrees."""
 
-    delta: float
-    text = "C·m = (V·ln(1/ε) + ln(1/δ)) / ε"
+    typical: float
+    """The median."""
+    freedom: float
 
-    def sample(self, capacity: float, epsilon: float, constant: float = 1.0) -> float:
-        return (-capacity * math.log(epsilon) - math.log(self.delta)) / (constant * epsilon)
+    def _root(self, delta: float) -> tuple[float, float]:
+        # Wilson and Hilferty (1931): the cube root of a χ² is close to normal.
+        variance = 2 / (9 * self.freedom)
+        step = math.sqrt(variance) / (1 - variance)
+        return max(1 + normal_quantile(delta) * step, 1e-3), step
 
-    def epsilon(self, capacity: float, m: float, constant: float = 1.0) -> float:
-        # In u = ln ε the equation is convex and rising, so Newton's method from ε = 1 falls to the root.
-        u = 0.0
-        for _ in range(100):
-            scaled = constant * m * math.exp(u)
-            step = (scaled + capacity * u + math.log(self.delta)) / (scaled + capacity)
-            if step < 1e-13:
-                break
-            u -= step
-        return math.exp(u)
+    def epsilon(self, delta: float) -> float:
+        """The distance that a study stays within with probability 1 − δ."""
+        return float(self.typical * self._root(delta)[0] ** 1.5)
 
-    def rate(self, capacity: float, epsilon: float) -> float:
-        return -epsilon / (self.delta * (capacity * (1 - math.log(epsilon)) - math.log(self.delta)))
-
-
-Relation = Agnostic | Realisable
-RELATIONS: dict[str, type[Agnostic] | type[Realisable]] = {"agnostic": Agnostic, "realisable": Realisable}
+    def rate(self, delta: float) -> float:
+        """dε/dδ: what more confidence costs in distance."""
+        root, step = self._root(delta)
+        return -1.5 * self.typical * math.sqrt(root) * step / _NORMAL.pdf(normal_quantile(delta))
 
 
-def implied_constant(capacities: Array, m: Array | float, gaps: Array, delta: float = 0.05) -> float:
-    """The C at which ε² of the agnostic relation is centred on these gaps.
+def predicted_gap(capacity: float, capacity_ratio: float) -> float:
+    """(V + ln 20) / (C m): the (validation − training) / (validation + training) loss that C is fitted to."""
+    return capacity_ratio * (1 + _GAP_OFFSET / capacity)
+
+
+def implied_constant(capacities: Array, m: Array | float, gaps: Array) -> float:
+    """The C at which the predicted gaps are centred on these.
 
     It is their mode on a log scale: gaps near zero are sampling noise, and would drag a mean or a median.
     """
-    logs = np.log((capacities + math.log(1 / delta)) / (m * gaps))
+    logs = np.log((capacities + _GAP_OFFSET) / (m * gaps))
     centre = np.median(logs)
     for _ in range(50):
         centre = np.average(logs, weights=np.exp(-(((logs - centre) / 0.6) ** 2) / 2) + 1e-300)

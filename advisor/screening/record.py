@@ -4,11 +4,15 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from advisor.plugin import Json, Reducer
-from advisor.results.screen import CandidateFate, FamilyFate, NetworkSize, ScreenSummary
+from advisor.plugin import Json
+from advisor.results.screen import CandidateFate, FamilyFate, ModelForecast, NetworkSize, ScreenSummary
+from advisor.screening.adaptations import affordable
 from advisor.screening.candidates import Candidate, filled_formula
 from advisor.screening.family_screen import FamilyScreen
-from advisor.screening.guesses import best_guess, starts_of
+from advisor.screening.forecast import alone
+from advisor.screening.forecast_record import figures, forecast_record
+from advisor.screening.guesses import best_guess, first_guesses
+from advisor.screening.pac import RELATION
 from advisor.screening.screen import Screen
 
 _MOST_SIZES = 30
@@ -17,16 +21,17 @@ _MOST_SIZES = 30
 def screen_summary(screen: Screen) -> ScreenSummary:
     rules, profile = screen.rules, screen.profile
     return ScreenSummary(
-        task=screen.task,
+        task=screen.task.name,
         enabled=rules.enabled,
         sample=screen.counts | {"features": profile.d, "m": profile.m, "design_effect": screen.design_effect},
-        relation=rules.relation.text,
-        delta=rules.relation.delta,
+        relation=RELATION,
+        delta=rules.delta,
         band=rules.band,
-        note="ε is an index for ranking models, not a guarantee of error.",
+        note="ε is a forecast from sizes, calibrated on real tables. It is no guarantee.",
         families=[_family_fate(screen, screened) for screened in screen.families],
         expected_seconds=float(f"{_expected_seconds(screen):.2g}"),
         minimum_sample=screen.minimum_sample,
+        forecast=forecast_record(screen),
     )
 
 
@@ -45,14 +50,13 @@ def candidate_fates(
 
 def _expected_seconds(screen: Screen) -> float:
     """On one core: each reducer that runs once, the first guesses, and proposals of their mean cost."""
-    guesses, once, effort = [], dict[str, tuple[Reducer, Json]](), screen.effort
-    for screened in screen.families:
-        once |= {f"{step[0].name} {step[1]}": step for each in screened.survivors for step in each.reduction}
-        starts = starts_of(screened.family, screened.survivors)
-        guesses += [each.cost + each.reducing_cost for each in (start.guess(screened.survivors) for start in starts)]
+    effort, left = screen.effort, {each.family.name: (each.family, each.survivors) for each in screen.families}
+    starts = first_guesses(list(left.values()), screen.profile.task, effort.frugal)
+    guesses = [each.cost + each.reducing_cost for each in (start.guess(left[start.family.name][1]) for start in starts)]
+    once = {f"{step[0].name} {step[1]}": step for _, own in left.values() for each in own for step in each.reduction}
     extracting = sum(each.cost_of(params, screen.profile) for each, params in once.values() if not each.learns)
     trials = sum(guesses) * (1 + effort.proposals / max(len(guesses), 1))
-    return 2 + screen.parts * (extracting + 1.5 * trials * (effort.folds * effort.repeats + 1))
+    return 1 + screen.parts * (extracting + 1.5 * trials * (effort.folds * effort.repeats + 1))
 
 
 def _family_fate(screen: Screen, screened: FamilyScreen) -> FamilyFate:
@@ -63,7 +67,10 @@ def _family_fate(screen: Screen, screened: FamilyScreen) -> FamilyFate:
             best_guess(survivors, dict(family.starts[0])) if survivors else min(screened.candidates, key=rules.excess)
         )
         filled = filled_formula(family, shown.reduction, shown.recipe.params, screen.profile)
-        setting = shown.record() | {"filled": filled, "rate": rules.relation.rate(shown.capacity, shown.epsilon)}
+        setting = shown.record() | {"filled": filled, "rate": shown.distance.rate(rules.delta)}
+        setting["affords"] = affordable(screened, rules)
+        if screen.forecast:
+            setting["forecast"] = ModelForecast(**figures(alone(screened, rules), rules.delta))
     return FamilyFate(
         **setting,
         status="kept" if survivors else "dropped",
@@ -72,7 +79,7 @@ def _family_fate(screen: Screen, screened: FamilyScreen) -> FamilyFate:
         constant=family.constant_for(screen.profile.task),
         settings=len(screened.candidates),
         surviving=len(survivors),
-        removed={rule: by_rule[rule] for rule in ("band", "dominance", "cost")},
+        removed={rule: by_rule[rule] for rule in ("band", "dominance", "cost", "requirement", "forecast")},
         surviving_values=_values(survivors),
         sizes=[] if "table" in family.inputs else _sizes(screened),
         adaptation=screened.adaptation,

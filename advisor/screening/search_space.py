@@ -28,8 +28,8 @@ def missing(component: Family | Reducer) -> str | None:
 class SearchSpace:
     """The families of a run, and the reducers that may go before each. `registry` is narrowed to the task."""
 
-    def __init__(self, spec: Spec, profile: Profile, registry: Registry) -> None:
-        self._spec, self._profile = spec, profile
+    def __init__(self, spec: Spec, profile: Profile, registry: Registry, planned: bool = False) -> None:
+        self._spec, self._profile, self._planned = spec, profile, planned
         self._blocks = {*profile.shapes, *(["table"] if profile.d else [])}
         families, reducers = registry.all("family"), registry.all("reducer")
         for name in spec.settings:
@@ -49,8 +49,14 @@ class SearchSpace:
             if spec.reducers is None or name in spec.reducers or entry.component.gives != "table"
         ]
         wanted = [each for each in wanted if each.takes in {*self._blocks, "table"}]
-        self._reducers = [self._with_settings(reducer) for reducer in wanted if not missing(reducer)]
-        self.warnings = [f"Reducer '{each.name}' was left out: {missing(each)}." for each in wanted if missing(each)]
+        self._reducers = [self._with_settings(reducer) for reducer in wanted if not self.missing(reducer)]
+        self.warnings = [
+            f"Reducer '{each.name}' was left out: {missing(each)}." for each in wanted if self.missing(each)
+        ]
+
+    def missing(self, component: Family | Reducer) -> str | None:
+        """Why it cannot be trained here. A plan trains nothing, and so needs no library."""
+        return None if self._planned else missing(component)
 
     def _with_settings(self, component: Component) -> Component:
         settings = self._spec.settings.get(component.name)

@@ -8,7 +8,7 @@ import numpy as np
 
 from advisor.screening.candidates import Candidate
 from advisor.screening.effort import PATH_WINDOW
-from advisor.screening.guesses import Start, best_guess, starts_of
+from advisor.screening.guesses import Start, best_guess, first_guesses
 from advisor.screening.screen import Screen
 
 Trial = list[Candidate]
@@ -31,7 +31,7 @@ class Point:
 
 class Region:
     def __init__(self, screen: Screen, unavailable: Collection[Candidate] = ()) -> None:
-        self._screened = screen.rules.enabled
+        self._screened, self._task, self._frugal = screen.rules.enabled, screen.profile.task, screen.effort.frugal
         left = {each.family.name: [c for c in each.survivors if c not in unavailable] for each in screen.families}
         self._open = {name: survivors for name, survivors in left.items() if survivors}
         self.families = {each.family.name: each.family for each in screen.families if each.family.name in self._open}
@@ -65,7 +65,8 @@ class Region:
         return self._points[candidates[random.integers(len(candidates))]]
 
     def starts(self) -> list[Start]:
-        return [each for name, family in self.families.items() for each in starts_of(family, self._open[name])]
+        left = [(family, self._open[name]) for name, family in self.families.items()]
+        return first_guesses(left, self._task, self._frugal)
 
     def is_steep(self, start: Start) -> bool:
         """Whether cost climbs steeply along its path, so that it pays to learn first how far to go."""

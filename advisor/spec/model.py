@@ -28,11 +28,12 @@ def _codes(value: Any) -> Any:
 
 Word = Annotated[str, LOWER]
 Words = Annotated[list[Word], one_or_more(str)]
+Extent = Annotated[int, Field(ge=1, le=10_000)]
 Duration = Annotated[float, Field(gt=0), BeforeValidator(seconds, float | str)]
 
 
 class Expected(Keys):
-    """Sizes for a plan without data, and what Riley's criteria assume."""
+    """Sizes for a plan without data, and the attainable score that the forecast and Riley's criteria assume."""
 
     rows: Annotated[int, Field(ge=2, le=10_000_000)] | None = None
     features: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
@@ -46,6 +47,13 @@ class Expected(Keys):
     sd: Positive | None = None
     r2: Share | None = None
     auc: Annotated[float, Field(gt=0.5, lt=1)] | None = None
+    image: tuple[Extent, Extent] | None = None
+    """Height and width."""
+    slices: Extent | None = None
+    """Of each scan, if the rows are slices whose neighbours are known."""
+    sensors: Extent | None = None
+    movements: Extent | None = None
+    """How many kinds of recording get a model of their own, as with `separate:`."""
 
 
 class Rule(Keys):
@@ -135,11 +143,14 @@ class Spec(Keys, extra="allow"):
     reducers: Words | None = None
     settings: dict[Word, dict[Name, Annotated[list[Any], one_or_more(Any), Field(min_length=1)]]] = {}
     screen: bool = True
-    relation: Annotated[Literal["agnostic", "realisable"], LOWER] = "agnostic"
     delta: Share = 0.05
     epsilon: Positive | None = None
+    shortfall: Share | None = None
     band: tuple[Positive, Positive] = (0.01, 1.5)
     group_correlation: Annotated[float, Field(ge=0, le=1)] = 0.5
+
+    costs: dict[Name, Annotated[float, Field(ge=0, le=1e12)]] = {}
+    max_features: Annotated[int, Field(ge=1)] | None = None
 
     engine: Annotated[Literal["optuna", "pymoo", "random"], LOWER] = "optuna"
     effort: Annotated[Literal["quick", "normal", "thorough"], LOWER] = "normal"

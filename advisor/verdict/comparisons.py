@@ -1,51 +1,20 @@
 """Estimates for less than the whole search, on the verdict's own resamples: one criterion, or a baseline."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from advisor.plugin import Array, Estimate, Json, Metric
+from advisor.plugin import Array, Json, Metric
 from advisor.results.run import Selection
 from advisor.search.validation import Validated
-from advisor.verdict.correction import Correction
+from advisor.verdict.correction import Contest
 from advisor.verdict.estimates import interval_estimate
 from advisor.verdict.verdict import Choice, Verdict
 
 
-@dataclass(frozen=True)
-class Contest:
-    """Choosing the best of some predictions, redone in each resample."""
-
-    correction: Correction
-    chosen: Array
-    final: Array
-    winner: int = 0
-
-    @classmethod
-    def among(cls, predictions: list[Array], verdict: Verdict) -> "Contest":
-        correction = replace(verdict.correction, predictions=np.array(predictions))
-        resamples, losses = correction.resamples, correction.task.scorer.losses(correction.y, correction.predictions)
-        by_unit = np.array([np.bincount(resamples.unit_of, own, len(resamples.whole)) for own in losses]).T
-        winner = int((resamples.whole @ by_unit).argmin())
-        return cls(
-            correction, np.eye(len(losses))[(resamples.counts @ by_unit).argmin(axis=1)], predictions[winner], winner
-        )
-
-    def on(self, rows: Array) -> "Contest":
-        resamples, judged = self.correction.resamples, self.correction.resamples.judged
-        m = self.correction.m * (rows & judged).sum() / judged.sum()
-        return replace(
-            self, correction=replace(self.correction, resamples=replace(resamples, judged=judged & rows), m=m)
-        )
-
-    def estimate(self, metric: Metric) -> Estimate:
-        return self.correction.estimate(metric, self.chosen, self.final)
-
-
 def best_of(pool: list[Validated], verdict: Verdict) -> tuple[Validated, Choice]:
-    contest = Contest.among([each.predictions for each in pool], verdict)
+    contest = Contest.among([each.predictions for each in pool], verdict.correction)
     estimate, best = contest.estimate(contest.correction.task.scorer.metrics[verdict.metric]), pool[contest.winner]
     return best, Choice({best.candidate: 1.0}, contest.correction.decision(contest.final), estimate, {})
 

@@ -1,6 +1,6 @@
 """Bootstrap bias correction (Tsamardinos et al. 2018): choose on the patients drawn, score on those left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples
 
 DETAIL_RESAMPLES = 150
+_OPTIMISM_RESAMPLES = 120
+"""The optimism is a mean of paired differences, which settles long before a quantile does."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,9 @@ class Correction:
         scores, decision, judged = self.scores(metric, chosen), self.decision(final), self.resamples.judged
         # A ratio such as R² is biased on few rows. Scoring the final choice on the same rows cancels that, and leaves
         # the optimism of choosing, which is then taken off its score on all rows.
-        left_out = map(self.resamples.left_out, range(len(chosen)))
-        optimism = np.array([metric.score(self.task, self.y[r], final[r], decision) for r in left_out]) - scores
+        left_out = map(self.resamples.left_out, range(min(len(chosen), _OPTIMISM_RESAMPLES)))
+        optimism = np.array([metric.score(self.task, self.y[r], final[r], decision) for r in left_out])
+        optimism -= scores[: len(optimism)]
         optimism = optimism[np.isfinite(optimism)]
         value = metric.score(self.task, self.y[judged], final[judged], decision)
         value -= optimism.mean() if len(optimism) else np.nan
@@ -90,3 +93,33 @@ class Correction:
             rows = self.resamples.unit_of == unit
             result[rows] = self.task.predictor.blend(self.predictions[:, rows], own)
         return result
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Choosing the best of some predictions, redone in each resample."""
+
+    correction: Correction
+    chosen: Array
+    final: Array
+    winner: int = 0
+
+    @classmethod
+    def among(cls, predictions: list[Array], like: Correction) -> "Contest":
+        correction = replace(like, predictions=np.array(predictions))
+        resamples, losses = correction.resamples, correction.task.scorer.losses(correction.y, correction.predictions)
+        by_unit = np.array([np.bincount(resamples.unit_of, own, len(resamples.whole)) for own in losses]).T
+        winner = int((resamples.whole @ by_unit).argmin())
+        return cls(
+            correction, np.eye(len(losses))[(resamples.counts @ by_unit).argmin(axis=1)], predictions[winner], winner
+        )
+
+    def on(self, rows: Array) -> "Contest":
+        resamples, judged = self.correction.resamples, self.correction.resamples.judged
+        m = self.correction.m * (rows & judged).sum() / judged.sum()
+        return replace(
+            self, correction=replace(self.correction, resamples=replace(resamples, judged=judged & rows), m=m)
+        )
+
+    def estimate(self, metric: Metric) -> Estimate:
+        return self.correction.estimate(metric, self.chosen, self.final)

@@ -25,6 +25,7 @@ from advisor.screening.pareto import undominated
 from advisor.screening.record import candidate_fates, screen_summary
 from advisor.screening.screen import Screen
 from advisor.search.search import Search
+from advisor.verdict.cost_front import CostFront
 from advisor.verdict.estimates import reported
 from advisor.verdict.references import Linear
 from advisor.verdict.verdict import Choice, Verdict
@@ -44,6 +45,8 @@ class Findings:
     linear: Linear | None
     ranking: FeatureRanking
     curve: LearningCurve | None
+    distance: float | None
+    front: CostFront | None
     baseline: Comparison | None
     selection: list[Selection]
     subgroups: list[Subgroup]
@@ -89,6 +92,8 @@ def run_section(found: Findings) -> RunSection:
         "adapted": found.adapted and chosen(found.adapted.recommended, found.adapted.estimates),
         "learning_curve": found.curve,
         "baseline": found.baseline,
+        "cost_front": found.front and found.front.points(verdict.recommended.estimate),
+        "observed_distance": found.distance,
     }
     return RunSection(
         outcome=dataset.name,

@@ -11,7 +11,7 @@ from advisor.data.dataset import Dataset
 from advisor.data.study import Study
 from advisor.errors import SpecError
 from advisor.fitting.budget import Budget
-from advisor.fitting.jobs import NOTES, Workload
+from advisor.fitting.jobs import ALL_ROWS, NOTES, Workload
 from advisor.fitting.saving import from_array
 from advisor.fitting.scheduler import Scheduler, Scheduling
 from advisor.plugin import Json
@@ -22,7 +22,8 @@ from advisor.search.region import Region
 from advisor.search.search import Search
 from advisor.search.validation import Validated, Validator
 from advisor.spec.model import Spec
-from advisor.verdict.comparisons import Contest, best_of, gain_over
+from advisor.verdict.comparisons import best_of, gain_over
+from advisor.verdict.correction import Contest
 from advisor.verdict.final_fit import fit_finally
 from advisor.verdict.verdict import Choice, Verdict
 
@@ -34,11 +35,12 @@ class Linear(NamedTuple):
 
 def _validated_baseline(spec: Spec, scheduler: Scheduler, budget: Budget) -> list[Validated]:
     """The task's baseline family on the workload's table, outside the search and the blend."""
-    dataset, registry = scheduler.workload.dataset, scheduler.workload.registry
+    dataset, registry = scheduler.workload.dataset_for(ALL_ROWS), scheduler.workload.registry
     families = registry.all("family").items()
     if not (names := [name for name, entry in families if entry.component.baseline and entry.component.linear]):
         return []
-    plain = spec.model_copy(update={"models": names[:1], "reducers": [], "screen": True, "settings": {}})
+    free = {"epsilon": None, "shortfall": None}  # it is a yardstick, not what is recommended
+    plain = spec.model_copy(update={"models": names[:1], "reducers": [], "screen": True, "settings": {}} | free)
     region = Region(screen_dataset(plain, dataset, registry))
     validator = Validator(scheduler, budget.for_refit)
     validator.validate(region.take_starts(region.starts(), BEST_GUESS, np.random.default_rng(spec.seed)))
@@ -102,10 +104,10 @@ def compare_with_baseline(
             replace(verdict.correction, predictions=final[None]), np.ones((len(verdict.chosen), 1)), final
         )
     else:
-        with scheduling(replace(workload, dataset=data, blocks=data.blocks)) as scheduler:
+        with scheduling(replace(workload, dataset=data, blocks=data.blocks, subsets={})) as scheduler:
             if not (pool := _validated_baseline(spec, scheduler, budget)):
                 return Comparison(**record, reason="its fit did not finish")
-        reference = Contest.among([each.predictions for each in pool], verdict)
+        reference = Contest.among([each.predictions for each in pool], verdict.correction)
     judged = int((rows & verdict.correction.resamples.judged).sum()) // workload.folds.repeats
     record |= {"metric": name, "metric_label": task.scorer.metrics[name].label, "rows": judged}
     return Comparison(**record, **gain_over(reference, verdict, task.scorer.metrics[name], rows))

@@ -32,13 +32,18 @@ class Contenders:
     capacity_ratio: Array
 
 
+def within_noise(excess: Array, squares: Array, units: Array) -> Array:
+    """Whether a sum of paired differences in loss, with this sum of squares, is not clearly above zero."""
+    return excess <= _NOISE_Z * np.sqrt(np.maximum(squares - excess**2 / units, 0))
+
+
 class Selector:
     """Works on sums of residual products within each unit, so its cost hardly grows with the rows."""
 
     def __init__(self, contenders: Contenders, unit_of: Array, independent_rows: float, seed: int) -> None:
         self._of, self._rows, self._seed = contenders, independent_rows, seed
         count, units = len(contenders.residuals), unit_of.max() + 1
-        scale = np.sqrt(np.square(contenders.residuals).sum(axis=(1, 2)).min()) or 1.0
+        self._scale = scale = np.sqrt(np.square(contenders.residuals).sum(axis=(1, 2)).min()) or 1.0
         self._products = np.empty((count, units, count), np.float32)
         for unit in range(units):
             own = (
@@ -102,21 +107,28 @@ class Selector:
             pull += self._gram[best]
         return chosen / _PARTS
 
-    def simplest(self, counts: Array, blends: Array) -> tuple[Array, Array]:
-        """The candidate of least capacity ratio whose loss is not clearly above the blend's, and whether there is one.
-
-        If there is none, the candidate with the least loss stands in.
-        """
-        own, blended = self._own.astype(float), np.zeros(counts.shape)
+    def _blend_losses(self, blends: Array) -> Array:
+        blended = np.zeros((len(blends), len(self._own)))
         for candidate in np.flatnonzero(blends.any(axis=0)):
             using = blends[:, candidate] > 0
             blended[using] += blends[using, candidate, None] * (
                 blends[using].astype(np.float32) @ self._products[candidate].T
             )
+        return blended
+
+    def squared_errors(self, blends: Array) -> Array:
+        """Of each blend, in each unit."""
+        return self._blend_losses(blends) * self._scale**2
+
+    def simplest(self, counts: Array, blends: Array) -> tuple[Array, Array]:
+        """The candidate of least capacity ratio whose loss is not clearly above the blend's, and whether there is one.
+
+        If there is none, the candidate with the least loss stands in.
+        """
+        own, blended = self._own.astype(float), self._blend_losses(blends)
         excess = counts @ own - (counts * blended).sum(axis=1, keepdims=True)
         squares = counts @ own**2 - 2 * (counts * blended) @ own + (counts * blended**2).sum(axis=1, keepdims=True)
-        noise = np.sqrt(np.maximum(squares - excess**2 / counts.sum(axis=1, keepdims=True), 0))
-        within = excess <= _NOISE_Z * noise + 1e-6
+        within = within_noise(excess - 1e-6, squares, counts.sum(axis=1, keepdims=True))
         found = within.any(axis=1)
         return np.where(
             found, np.where(within, self._of.capacity_ratio, np.inf).argmin(axis=1), excess.argmin(axis=1)

@@ -6,7 +6,7 @@ from advisor.plugin import Family, Formula, Params, Profile, Space
 
 from .. import capacity
 from ..capacity.spectra import ridge_df
-from .spaces import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family
+from .spaces import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family, rising_in
 
 TARGET_DF = Formula("df + 1", "df")
 
@@ -25,6 +25,7 @@ def _ridge(name: str, estimator: str, task: str, description: str, **declared: A
         space=lambda profile: {"df": df_ladder(profile.rank)},
         path="df",
         capacity=TARGET_DF,
+        richness=rising_in("df"),
         cost=lambda params, profile: decomposition_cost(profile.n, profile.d) * (1 if "baseline" in declared else 4),
         linear="baseline" in declared,
         **declared,
@@ -56,6 +57,7 @@ FAMILIES = [
         CLASSIFICATION,
         "ridge logistic regression",
         baseline=True,
+        bayesian="bayesian_logistic",
         reducible=True,
         prior=0.5,
     ),
@@ -73,6 +75,7 @@ FAMILIES = [
         linear=True,
         prior=0.5,
         capacity=capacity.LASSO,
+        richness=rising_in("nonzeros"),
         cost=lambda params, profile: _sparse_cost(params["nonzeros"], profile),
     ),
     family(
@@ -86,6 +89,8 @@ FAMILIES = [
         linear=True,
         prior=0.5,
         capacity=TARGET_DF,
+        richness=rising_in("df"),
+        flavours=["l1_share"],
         cost=lambda params, profile: _sparse_cost(params["df"], profile),
     ),
     family(
@@ -95,6 +100,7 @@ FAMILIES = [
         tasks=[CLASSIFICATION],
         space={"prior_sd": [round(0.01 * 1.6**step, 3) for step in range(13)]},
         path="prior_sd",
+        richness=rising_in("prior_sd"),
         prior=0.5,
         capacity=Formula(
             "df + 1",

@@ -15,7 +15,7 @@ from .sizes import (
     NETWORK_BATCH,
     landmark_count,
 )
-from .spaces import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family
+from .spaces import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family, rising_in
 
 
 def _kernel_space(profile: Profile) -> Space:
@@ -95,9 +95,11 @@ FAMILIES = [
         tasks=ALL_TASKS,
         space=_kernel_space,
         path="df",
-        starts=[{"width": 1.0, "focus": 0}, {"width": 2.5, "focus": 1}, {"width": 6.0, "focus": 2}],
+        starts=[{"width": 6.0, "focus": 2}, {"width": 1.0, "focus": 0}, {"width": 2.5, "focus": 1}],
         prior=3,
         capacity=Formula("df * (1 + focus * ln(1 + d))**0.2 + 1", "df"),
+        richness=rising_in("df"),
+        flavours=["width", "focus"],
         cost=_kernel_cost,
         reducible=True,
     ),
@@ -109,6 +111,7 @@ FAMILIES = [
         space=lambda profile: {"k": doubling(1, min(profile.n, MOST_NEIGHBOUR_ROWS) / 2)[::-1]},
         path="k",
         capacity=Formula("m / k", "df"),
+        richness=lambda params, profile: [1 / params["k"]],
         cost=lambda params, profile: (
             1e-3 + profile.n * min(profile.n, MOST_NEIGHBOUR_ROWS) * (1e-8 + 5e-11 * profile.d)
         ),
@@ -145,8 +148,8 @@ FAMILIES = [
         "extremely randomised trees",
         "m * min(1.5, (leaves / n)**0.8 * (feature_share * d / min_leaf)**0.3)",
         starts=[
-            _DEEP | {"feature_share": 0.7, "periods": 1},
             _DEEP | {"feature_share": 0.15, "periods": 1, "node_size": 4},
+            _DEEP | {"feature_share": 0.7, "periods": 1},
         ],
         prior=1.5,
     ),
@@ -189,6 +192,8 @@ FAMILIES = [
         path="steps",
         starts=[{"hidden": 64, "decay": 3.0}],
         capacity=Formula("(steps / 100)**0.6 * (d / decay)**0.4 * (hidden / 64)**0.2 * sqrt(m)", "heuristic"),
+        richness=rising_in("steps", "hidden"),
+        flavours=["decay"],
         cost=lambda p, f: 2e-3 + p["steps"] * (4e-5 + min(f.n, 2 * NETWORK_BATCH) * p["hidden"] * (2e-9 + 6e-11 * f.d)),
         prior=0.7,
     ),
@@ -206,6 +211,8 @@ FAMILIES = [
         },
         starts=[{"hidden": 4, "penalty": 5.0}],
         capacity=Formula("m**0.6 * sqrt(d) * hidden**0.25 / penalty**0.35", "heuristic"),
+        richness=lambda params, profile: [params["hidden"], 1 / params["penalty"]],
+        flavours=["activation", "restart", "evaluations"],
         cost=lambda p, f: 0.02 + (150 + p["evaluations"]) * (3e-5 + f.n * p["hidden"] * (8e-9 + 1e-10 * f.d)),
         offered=lambda profile: False,
     ),

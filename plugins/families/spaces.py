@@ -1,17 +1,19 @@
 """Helpers for declaring the built-in families."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from advisor.plugin import Family, Profile
+from advisor.plugin import Calibration, Family, Params, Profile, Trend
 
 from ..common.building import lazily
 
 CLASSIFICATION, REGRESSION, SURVIVAL = ALL_TASKS = ("classification", "regression", "survival")
 CONSTANTS_FILE = Path(__file__).with_name("constants.json")
-_CONSTANTS = json.loads(CONSTANTS_FILE.read_text())
+CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
+_CONSTANTS, _CALIBRATION = (json.loads(each.read_text()) for each in (CONSTANTS_FILE, CALIBRATION_FILE))
 
 
 def constant_of(name: str) -> dict[str, float] | None:
@@ -20,7 +22,17 @@ def constant_of(name: str) -> dict[str, float] | None:
 
 def family(name: str, estimator: str, **declared: Any) -> Family:
     """A table family whose estimator, named as `module.Class`, is imported when first built."""
-    return Family(name=name, build=lazily(f"families.{estimator}"), constant=constant_of(name), **declared)
+    calibration = {
+        task: Calibration(**{key: Trend(*each) if isinstance(each, list) else each for key, each in own.items()})  # type: ignore[arg-type]
+        for task, own in _CALIBRATION.get(name, {}).items()
+    }
+    build, declared["preload"] = lazily(f"families.{estimator}"), lazily("families.preloading.preload")
+    return Family(name=name, build=build, constant=constant_of(name), calibration=calibration, **declared)
+
+
+def rising_in(*names: str) -> Callable[[Params, Profile], list[float]]:
+    """The richness of a family that can represent more as each of these hyperparameters grows."""
+    return lambda params, profile: [params[name] for name in names]
 
 
 def with_features(profile: Profile, count: int) -> Profile:
@@ -34,6 +46,6 @@ def doubling(first: int, last: float) -> list[int]:
 
 
 def df_ladder(rank: int) -> list[float]:
-    """Degrees of freedom from about 2 to `rank`, spaced as if the penalty halved at each step."""
-    odds = [1.9**step / rank for step in range(1, 60)]
+    """Degrees of freedom from about a half to `rank`, spaced as if the penalty halved at each step."""
+    odds = [1.9**step / rank for step in range(-1, 60)]
     return [*sorted({float(f"{rank * each / (1 + each):.3g}") for each in odds if each < 12}), float(rank)]

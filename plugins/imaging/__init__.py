@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from advisor.plugin import Family, Formula, Params, Profile, Reducer, Space, hookimpl
+from advisor.plugin import Family, Formula, Params, Profile, Reducer, Size, Space, hookimpl
 
 from ..common.building import lazily
-from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, with_features
+from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, rising_in, with_features
 from .sizes import (
     ASYMMETRY_FEATURES,
     BATCH,
@@ -128,7 +128,7 @@ def _area(profile: Profile) -> float:
     return min(1, (max(profile.shapes["image"][1:]) / 64) ** 2)
 
 
-def _cnn(name: str, estimator: str, description: str, kernels: str, effort: float) -> Family:
+def _cnn(name: str, estimator: str, description: str, layers: int, effort: float) -> Family:
     priors = {} if name == "cnn" else {"prior": ["normal", "spike_and_slab"]}
     return _network(
         name,
@@ -143,7 +143,11 @@ def _cnn(name: str, estimator: str, description: str, kernels: str, effort: floa
         },
         starts=[{"filters": 16, "turns": True, "prior": "normal"}],
         # A small sample gets few steps, which leave most of the kernels' capacity unused.
-        capacity=Formula(f"{kernels} * 3**2 * min(1, steps / 600)"),
+        capacity=Formula(f"{f'{layers} * ' * (layers > 1)}filters * 3**2 * min(1, steps / 600)"),
+        richness=rising_in("filters", "steps"),
+        flavours=["prior", "turns"],
+        size=lambda params, profile: Size(layers * params["filters"], "kernels"),
+        bayesian="bayesian_cnn" if name == "cnn" else None,
         cost=lambda params, profile: (
             0.3 + params["steps"] * effort * (2e-3 + 2.5e-4 * params["filters"] * _area(profile))
         ),
@@ -169,11 +173,20 @@ def advisor_families() -> list[Family]:
                     "input_dimension": lambda params, profile: dimension[params["mode"]],
                 },
             ),
+            richness=rising_in("width", "steps"),
+            flavours=["mode", "sparse"],
+            size=lambda params, profile: Size(
+                4 * _MODULES * params["width"],
+                "kernels",
+                "in",
+                "2D" if params["mode"] == "2d" else "3D",
+                "reduce the domain",
+            ),
             cost=_siamese_cost,
             offered=lambda profile: False,
             prior=3,
         ),
-        _cnn("cnn", "cnn.Cnn", "a shallow CNN", "filters", 1),
-        _cnn("bayesian_cnn", "cnn.BayesianCnn", "a shallow CNN trained by Bayes by Backprop", "filters", 3),
-        _cnn("hybrid_cnn", "cnn.HybridCnn", "a deeper CNN, partly Bayesian", "12 * filters", 4),
+        _cnn("cnn", "cnn.Cnn", "a shallow CNN", 1, 1),
+        _cnn("bayesian_cnn", "cnn.BayesianCnn", "a shallow CNN trained by Bayes by Backprop", 1, 3),
+        _cnn("hybrid_cnn", "cnn.HybridCnn", "a deeper CNN, partly Bayesian", 12, 4),
     ]

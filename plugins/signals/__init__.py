@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from advisor.plugin import Family, Formula, Params, Profile, Reducer, Space, hookimpl
+from advisor.plugin import Family, Formula, Params, Profile, Reducer, Size, Space, hookimpl
 
+from ..capacity import MOVEMENT
 from ..common.building import lazily
-from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, with_features
-from .features import CHANNEL_FEATURES, WINDOW
+from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, doubling, rising_in, with_features
+from .features import CHANNEL_FEATURES, JOINT_MEASURES, WINDOW
 from .pinch import MEASURES, has_landmarks
 
 _MOST_SENSORS = 32
@@ -22,6 +23,19 @@ def _amounts(profile: Profile) -> Space:
 
 def _sensors(params: Params, profile: Profile) -> Profile:
     return replace(profile, shapes={**profile.shapes, "sensors": (params["channels"], CHANNEL_FEATURES)})
+
+
+def _movement_space(profile: Profile) -> Space:
+    channels = profile.shapes["signal"][1]
+    return {
+        "freedoms": sorted({*doubling(1, channels), channels}),
+        "relations": [1, 2, 3, 6],
+        "penalty": [30, 10, 3, 1],
+    }
+
+
+def _on(relations: int, sensors: int) -> Size:
+    return Size(relations, "relations", "on", f"{sensors} sensor{'s' * (sensors > 1)}")
 
 
 def _reducer(name: str, extractor: str, description: str, **declared: Any) -> Reducer:
@@ -69,7 +83,14 @@ def advisor_reducers() -> list[Reducer]:
             "kinematics",
             "Kinematics",
             "level, range, posture and speed of each channel of a movement",
-            effect=lambda params, profile: with_features(profile, 6 * profile.shapes["signal"][1] + 1),
+            effect=lambda params, profile: with_features(profile, JOINT_MEASURES * profile.shapes["signal"][1] + 1),
+        ),
+        _reducer(
+            "joints",
+            "Joints",
+            "the same measures, channel by channel, for the movement classifier",
+            gives="joints",
+            effect=lambda params, profile: profile,
         ),
         _reducer(
             "pinch",
@@ -97,10 +118,29 @@ def advisor_families() -> list[Family]:
                 "freedoms * relations", terms={"freedoms": lambda params, profile: profile.shapes["sensors"][0]}
             ),
             constant=constant_of("prototypical"),
+            richness=rising_in("episodes", "relations"),
+            size=lambda params, profile: _on(params["relations"], profile.shapes["sensors"][0]),
             cost=lambda params, profile: 0.1 + params["episodes"] * (2e-3 + 5e-6 * params["relations"]),
             offered=lambda profile: "signal" in profile.shapes and profile.shapes["signal"][1] <= _MOST_SENSORS,
             needs_groups=True,
             requires=["torch"],
             prior=4,
-        )
+        ),
+        Family(
+            name="movement",
+            description="a linear classifier of a movement's most telling channels, with a few relations each",
+            tasks=[CLASSIFICATION],
+            inputs=["joints"],
+            build=lazily("signals.movement.Movement"),
+            space=_movement_space,
+            path="penalty",
+            starts=[{"relations": 3}],
+            capacity=MOVEMENT,
+            constant=constant_of("movement"),
+            richness=rising_in("freedoms", "relations"),
+            flavours=["penalty"],
+            size=lambda params, profile: _on(params["relations"], params["freedoms"]),
+            cost=lambda params, profile: 2e-3 + 2e-7 * profile.n * profile.shapes["signal"][1],
+            offered=lambda profile: False,
+        ),
     ]

@@ -5,7 +5,7 @@ import numpy as np
 from advisor.plugin import Array
 
 from ..common.building import Extractor
-from .features import channel_features, kinematics
+from .features import JOINT_MEASURES, channel_features, kinematics
 from .pinch import aperture, pinch_features
 
 
@@ -33,6 +33,13 @@ class TimeDomain(Sensors):
 class Kinematics(Extractor):
     def transform(self, X: Array) -> Array:
         return np.array([kinematics(each.astype(float)) for each in X])
+
+
+class Joints(Kinematics):
+    """(rows, channels, measures): the same figures, channel by channel."""
+
+    def transform(self, X: Array) -> Array:
+        return super().transform(X)[:, :-1].reshape(len(X), JOINT_MEASURES, -1).transpose(0, 2, 1)
 
 
 class Pinch(Extractor):

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from advisor.plugin import Array
 
-WINDOW, _BANDS, CHANNEL_FEATURES = 50, 4, 14
+WINDOW, _BANDS, CHANNEL_FEATURES, JOINT_MEASURES = 50, 4, 14, 6
 
 
 def time_domain(windows: Array) -> Array:

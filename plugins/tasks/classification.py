@@ -29,6 +29,7 @@ from advisor.plugin import (
     Sampler,
     Scorer,
     Share,
+    Signal,
     SpecError,
     StudyFacts,
     TargetKeys,
@@ -41,7 +42,7 @@ from advisor.plugin import (
 )
 
 from ..common.uncertainty import entropy
-from . import binary, charts, riley
+from . import binary, charts, riley, signal
 from .certificates import clopper_pearson, hoeffding
 from .labels import NO, YES, usual_positive
 from .ranked import RankingReporter
@@ -97,6 +98,7 @@ class ClassificationKeys(TargetKeys):
 
 class ClassificationSampler(Sampler["Classification"]):
     expects = ("prevalence", "classes", "events", "auc", "r2")
+    predicts, unit = "risk", ""
 
     def counts(self, y: Outcome) -> Json:
         sizes = np.bincount(y.values, minlength=len(self.task.labels))
@@ -109,6 +111,8 @@ class ClassificationSampler(Sampler["Classification"]):
     @classmethod
     def planned(cls, expected: Json, keys: Any) -> Json:
         if "events" in expected:
+            if "rows" not in expected:
+                raise SpecError("expected.events", "without `rows`, give `prevalence` instead")
             if "prevalence" in expected or expected["events"] >= expected["rows"]:
                 raise SpecError("expected.events", "give either `prevalence`, or fewer `events` than `rows`")
             return expected | {"prevalence": expected["events"] / expected["rows"]}
@@ -124,6 +128,17 @@ class ClassificationSampler(Sampler["Classification"]):
     @classmethod
     def outputs(cls, counts: Json) -> int:
         return int(counts["classes"]) if counts.get("classes", 2) > 2 else 1
+
+    @classmethod
+    def spread(cls, counts: Json) -> float:
+        """The root mean of p(1 − p) over the classes. A plan takes all but the rarest to be equally common."""
+        rarest, others = counts["prevalence"], counts.get("classes", 2) - 1
+        shares = np.array([*counts.get("class_sizes", {}).values()] or [rarest, *[(1 - rarest) / others] * others])
+        return float(np.sqrt(np.mean(shares / shares.sum() * (1 - shares / shares.sum()))))
+
+    @classmethod
+    def signal(cls, counts: Json) -> Signal:
+        return signal.of_concordance(counts, 0.78, lambda auc: riley.r2_from_auc(auc, counts["prevalence"]))
 
     @classmethod
     def minimum_sample(cls, counts: Json, parameters: int) -> Json:
@@ -149,6 +164,9 @@ class ClassificationPredictor(Predictor["Classification"]):
             raise ValueError("predict_proba must give one probability a class, summing to 1")
         given = np.maximum(given, 0)
         return given / given.sum(axis=1, keepdims=True)
+
+    def in_unit_of_epsilon(self, predictions: Array, y: Outcome) -> Array:
+        return predictions
 
     def blend_extras(self, predictions: Array, weights: Array, extras: list[Arrays]) -> Arrays:
         """Splits the blend's entropy: what its members (and their weight draws) each admit, and their disagreement."""

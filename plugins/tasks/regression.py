@@ -18,13 +18,14 @@ from advisor.plugin import (
     Place,
     Sampler,
     Scorer,
+    Signal,
     SpecError,
     StudyFacts,
     Task,
     rounded,
 )
 
-from . import charts, riley
+from . import charts, riley, signal
 from .certificates import hoeffding
 from .ranked import RankingReporter
 from .wording import calibration_advice, interval
@@ -56,6 +57,10 @@ class RegressionSampler(Sampler[Task]):
     def counts(self, y: Outcome) -> Json:
         ordered = np.sort(y.values)  # so that not even the rounding depends on row order
         return {"mean": float(ordered.mean()), "sd": float(ordered.std(ddof=1))}
+
+    @classmethod
+    def signal(cls, counts: Json) -> Signal:
+        return signal.of_r2(counts, 0.4)
 
     @classmethod
     def minimum_sample(cls, counts: Json, parameters: int) -> Json:

@@ -31,6 +31,7 @@ from advisor.plugin import (
     Proportion,
     Sampler,
     Scorer,
+    Signal,
     SpecError,
     StudyFacts,
     Task,
@@ -41,7 +42,7 @@ from advisor.plugin import (
 )
 
 from ..common.curves import Steps, any_event, breslow, competing, cox_coefficient, outcome, proportional_curves
-from . import binary, censored, charts, riley
+from . import binary, censored, charts, riley, signal
 from .certificates import hoeffding
 from .competing import CAUSES, FORMULA, cumulative_incidence
 from .events import event_labels
@@ -50,6 +51,7 @@ from .ranked import RankingReporter
 from .wording import calibration_advice, interval, risk_departure
 
 GRID_POINTS, _STEPS = 10, 60
+_RISK_OVER_SHARE = 0.55  # a little over half, since some are censored earlier
 _RATIO = "observed_over_expected"
 
 
@@ -92,6 +94,10 @@ def _shared_times(y: Array, times: Array, shares: Array) -> list[float]:
     return _round_times(y, exact) if np.isnan(shared).any() else np.unique(shared).tolist()
 
 
+def _event_share(counts: Json) -> float:
+    return float(counts.get("prevalence") or counts["events"] / counts["rows"])
+
+
 class SurvivalKeys(Keys):
     time: Annotated[Columns, Field(max_length=2)] = None
     event: Column = None
@@ -101,7 +107,8 @@ class SurvivalKeys(Keys):
 
 
 class SurvivalSampler(Sampler["Survival"]):
-    expects = ("events", "follow_up", "horizon", "auc", "r2")
+    expects = ("events", "prevalence", "follow_up", "horizon", "auc", "r2")
+    predicts, unit = "risk", ""
 
     def counts(self, y: Outcome) -> Json:
         follow_up, horizons = math.fsum(y.values["time"]) / len(y), self.task.horizons
@@ -110,24 +117,44 @@ class SurvivalSampler(Sampler["Survival"]):
             "follow_up": follow_up,
             "horizon": horizons[len(horizons) // 2],
         }
+        free, weights = censored.status_at(y.values, np.array([counts["horizon"]]))
+        counts["risk"] = round(float(np.mean(weights * ~free)), 3)
         return counts | ({"competing": int(competing(y.values).sum())} if self.task.competes else {})
 
     @classmethod
     def planned(cls, expected: Json, keys: SurvivalKeys) -> Json:
-        if not 0 < expected.get("events", 0) <= expected["rows"]:
+        if "prevalence" in expected:
+            if "events" in expected:
+                raise SpecError("expected.events", "give either `events` or `prevalence`")
+            expected = expected | {"events": max(1, round(expected["prevalence"] * expected.get("rows", 0)))}
+        elif "rows" not in expected:
+            raise SpecError("expected.prevalence", "without `rows`, give the share of patients who have the event")
+        elif not 0 < expected.get("events", 0) <= expected["rows"]:
             raise SpecError("expected.events", "give the number of events, which is at most the number of rows")
         return ({"horizon": sorted(keys.horizons)[len(keys.horizons) // 2]} if keys.horizons else {}) | expected
 
     @classmethod
     def effective_size(cls, counts: Json) -> float:
-        return float(min(counts["rows"], 2 * counts["events"]))
+        return float(round(counts["rows"] * min(1, 2 * _event_share(counts)), 6))
+
+    @classmethod
+    def spread(cls, counts: Json) -> float:
+        """√(p(1 − p)) of the risk by the middle horizon. By default that is about when half the events have come."""
+        risk = _RISK_OVER_SHARE * _event_share(counts)
+        if counts.keys() >= {"horizon", "follow_up"}:
+            risk = 1 - math.exp(-_event_share(counts) / counts["follow_up"] * counts["horizon"])
+        risk = min(max(counts.get("risk", risk), 0.005), 0.995)
+        return math.sqrt(risk * (1 - risk))
+
+    @classmethod
+    def signal(cls, counts: Json) -> Signal:
+        return signal.of_concordance(counts, 0.7, lambda c: riley.r2_from_concordance(c, _event_share(counts)))
 
     @classmethod
     def minimum_sample(cls, counts: Json, parameters: int) -> Json:
         follow_up = counts.get("follow_up") or counts.get("horizon") or 1.0
-        rate, horizon = counts["events"] / counts["rows"] / follow_up, counts.get("horizon") or follow_up
-        share = counts["events"] / counts["rows"]
-        r2 = riley.r2_from_concordance(counts["auc"], share) if "auc" in counts else counts.get("r2")
+        rate, horizon = _event_share(counts) / follow_up, counts.get("horizon") or follow_up
+        r2 = riley.r2_from_concordance(counts["auc"], _event_share(counts)) if "auc" in counts else counts.get("r2")
         return riley.survival(parameters, counts["rows"], rate, follow_up, horizon, r2)
 
     def strata(self, y: Outcome) -> Array:
@@ -174,6 +201,10 @@ class SurvivalPredictor(Predictor["Survival"]):
         if curves.shape[1] != len(self.task.times) or (np.diff(curves, prepend=1.0, append=0.0) > 1e-9).any():
             raise ValueError("survival curves must fall from 1 towards 0, with one value for each time")
         return curves
+
+    def in_unit_of_epsilon(self, predictions: Array, y: Outcome) -> Array:
+        horizons = self.task.horizons
+        return predictions[:, self.task.times == horizons[len(horizons) // 2]]
 
     def ranked_by(self, score: Array) -> Array | None:
         return np.outer(-score, np.ones(len(self.task.times)))

@@ -37,6 +37,8 @@ def advisor_families() -> list[Family]:
             ],
             # The boundary is freer the less it is smoothed, held to the outline, or tied to the next slice.
             capacity=Formula("(3 - in_3d) / mu / (1 + trust)"),
+            richness=lambda params, profile: [1 / params["mu"]],
+            flavours=["lambda1", "trust", "in_3d"],
             cost=lambda params, profile: 3e-8 * profile.n * math.prod(profile.shapes["scan"]),
         )
     ]

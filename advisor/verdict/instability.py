@@ -1,0 +1,37 @@
+"""The instability that a run observes: how far its model differs between disjoint thirds of the patients."""
+
+import numpy as np
+
+from advisor.fitting.budget import Budget
+from advisor.fitting.jobs import THIRDS, Job
+from advisor.fitting.scheduler import JobSet, Scheduler
+from advisor.screening.candidates import along_paths
+from advisor.screening.laws import LAWS
+from advisor.verdict.verdict import Verdict
+
+_ENOUGH_WEIGHT = 0.85
+
+
+def observed_distance(verdict: Verdict, scheduler: Scheduler, budget: Budget) -> float | None:
+    """The run's own estimate of the typical distance; None if a third is too small to fit, or time runs out."""
+    workload, weights = scheduler.workload, verdict.recommended.weights
+    dataset = workload.dataset
+    kinds = dataset.task.sampler.required_rows(dataset.y).values()
+    if not all(rows[~workload.held_out(split)].any() for rows in kinds for split in THIRDS):
+        return None
+    # The lightest paths would take much of the time, and hardly move the blend.
+    heavy = sorted(along_paths(weights), key=lambda own: -sum(map(weights.__getitem__, own)))
+    heavy = heavy[: 1 + np.cumsum([sum(map(weights.__getitem__, own)) for own in heavy]).searchsorted(_ENOUGH_WEIGHT)]
+    sets = [JobSet([Job(tuple(c.recipe for c in own), split) for split in THIRDS], own[-1].cost) for own in heavy]
+    scheduler.run(sets, budget.for_search)
+    if any(each.stop for each in sets):
+        return None
+    shares, predictor = np.array([weights[each] for own in heavy for each in own]), dataset.task.predictor
+    predictions = np.full((len(THIRDS), len(dataset.y), verdict.out_of_fold.shape[1]), np.nan)
+    for own, split in zip(predictions, THIRDS, strict=True):
+        members = np.concatenate([each.results[split]["held_out"] for each in sets])
+        own[workload.held_out(split)] = predictor.blend(members, shares / shares.sum())
+    # Every row is held out by two of the thirds. Their variance is that of a study a third the size.
+    apart = np.nan_to_num(np.nanmax(predictions, axis=0) - np.nanmin(predictions, axis=0), nan=np.inf)
+    distance = np.sqrt(np.square(predictor.in_unit_of_epsilon(apart, dataset.y)).mean() / 2) * LAWS["observed"]
+    return float(distance) if 0 < distance < np.inf else None
