@@ -62,7 +62,7 @@ def check(spec: SpecSource, data: TableSource = None) -> Result:
     """
     loaded, frame = _with_data(spec, data)
     with setting_of(loaded) as (_, registry):
-        if frame is None and loaded.data is None and loaded.expected.rows:
+        if frame is None and loaded.data is None and _is_planned(loaded):
             planned = screen_plan(loaded, registry)
             sections = [CheckSection(outcome=None, sample=planned.counts, warnings=planned.warnings)]
             return Result(CheckResult.of(sections, task=loaded.task, columns=[]))

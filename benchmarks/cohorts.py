@@ -33,7 +33,7 @@ REPORT = (
     Source("crash_death", "DAAG/nassCDS", C, 0, "dead", "weight injSeverity caseid"),
     Source("bad_loan", "modeldata/lending_club", C, 0, "Class"),
     Source("cell_segmentation", "modeldata/cells", C, 0, "class", "case"),
-    Source("grant", "modeldata/grants_other (grants)", C, 0, "class"),
+    Source("grant", "modeldata/grants_other", C, 0, "class"),
     Source("hours_worked", "Ecdat/HI", R, 0, "whrswk", "wght"),
     Source("support", "SurvSet/support2", S, 0, drop="num_surv2m num_surv6m fac_dnr fac_sfdm2"),
     Source("framingham", "SurvSet/Framingham", S, 0),

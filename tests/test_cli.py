@@ -22,7 +22,7 @@ def test_from_a_table_to_predictions(cli, tmp_path):
     spec = tmp_path / "study/spec.yaml"
     spec.write_text(spec.read_text() + "effort: quick\nid: record\n")
     assert "stage    feature  categorical" in cli("check", spec).stdout
-    assert "not a guarantee" in " ".join(cli("screen", spec).stdout.split())
+    assert "no guarantee" in " ".join(cli("screen", spec).stdout.split())
 
     result = cli("run", spec, "--out", "run", "--json").json
     assert result == json.loads((tmp_path / "run/result.json").read_text())

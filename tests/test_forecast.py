@@ -159,3 +159,8 @@ def test_the_thesis_formulas_work_in_a_plan_without_torch(name, sentence, adapta
     steps = advisor.screen(spec)["forecast"]["steps"]
     assert {each["adaptation"].split()[0] for each in steps} == adaptations
     assert all(each["epsilon"] < each["before"] for each in steps if not each["adaptation"].startswith("make"))
+
+
+def test_a_requirement_that_the_blend_meets_costs_nothing():
+    free = plan()
+    assert plan(epsilon=free["forecast"]["epsilon"])["candidates"] == free["candidates"]

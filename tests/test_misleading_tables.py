@@ -86,13 +86,13 @@ def test_a_code_labelled_as_missing_and_a_coded_outcome(tmp_path):
 
 
 @pytest.mark.parametrize("columns", [3, 10, 60])
-@pytest.mark.parametrize("digits", [2, 12])
-def test_rows_oversampled_by_smote_are_refused(columns, digits):
+@pytest.mark.parametrize(("digits", "added"), [(2, 140), (12, 140), (12, 400)])
+def test_rows_oversampled_by_smote_are_refused(columns, digits, added):
     data, random = noise(200, columns, 0, positives=30), np.random.default_rng(0)
     few = data[data["y"] == 1].to_numpy()
     nearest = np.linalg.norm(few[:, None] - few, axis=2).argsort(axis=1)[:, 1:6]
-    own = random.integers(30, size=140)
-    made = few[own] + random.random((140, 1)) * (few[nearest[own, random.integers(5, size=140)]] - few[own])
+    own = random.integers(30, size=added)
+    made = few[own] + random.random((added, 1)) * (few[nearest[own, random.integers(5, size=added)]] - few[own])
     with pytest.raises(advisor.DataError, match="SMOTE"):
         advisor.check(quick(), pd.concat([data, pd.DataFrame(made, columns=data.columns)]).round(digits))
 
@@ -101,9 +101,23 @@ def test_jittered_copies_stay_together_and_rounded_measurements_are_no_copies():
     data = noise(200, 8, 0, positives=30)
     copies = pd.concat([data[data["y"] == 1]] * 4)
     copies.iloc[:, :8] += np.random.default_rng(0).normal(0, 0.05, (120, 8))
-    result = advisor.run(quick(models=["extra_trees"]), pd.concat([data, copies])).result
-    assert (result["screen"]["sample"]["patients"], result["better_than_chance"]) == (200, False)
+    run = advisor.run(quick(models=["extra_trees"]), pd.concat([data, copies]))
+    assert (run.result["screen"]["sample"]["patients"], run.result["better_than_chance"]) == (200, False)
+    assert run.refit(pd.concat([data, copies])).predict(data).equals(run.predict(data))
     assert "near copies" not in str(advisor.check(quick(target="target"), load_iris(as_frame=True).frame)["warnings"])
+
+
+def test_a_fixed_tariff_in_the_majority_is_no_oversampling():
+    random = np.random.default_rng(0)
+    months, flat = random.uniform(1, 70, 300), np.arange(300) < 90
+    fee = np.where(flat, 20, random.uniform(40, 110, 300)) + random.normal(0, 0.02, 300)
+    y = ~flat & (random.random(300) < 0.35)
+    assert (
+        advisor.check(quick(), pd.DataFrame({"months": months, "fee": fee, "paid": months * fee, "y": y}))["sample"][
+            "patients"
+        ]
+        == 300
+    )
 
 
 def test_an_exporters_bookkeeping_and_serial_dates_are_left_out_and_named():

@@ -5,7 +5,9 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy.optimize import minimize
 from sklearn import ensemble, linear_model, neighbors, neural_network
+from sklearn.decomposition import PCA
 from sklearn.gaussian_process.kernels import Matern
+from sklearn.preprocessing import scale
 from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 
 from advisor.plugin import Context
@@ -13,6 +15,7 @@ from advisor.verdict.selection import Contenders, Selector
 from advisor_plugins.common.curves import outcome
 from advisor_plugins.families import kernel, network, trees
 from advisor_plugins.families.robust_transform import robust_transform
+from advisor_plugins.signals.movement import Movement
 
 RANDOM = np.random.default_rng(0)
 X, NEW = RANDOM.normal(size=(2, 500, 4))
@@ -43,7 +46,7 @@ CASES = {
     "survival forest": (
         "survival",
         trees.Forest,
-        FOREST | {"node_size": 30, "min_leaf": 10, "periods": 3},
+        FOREST | {"node_size": 30, "min_leaf": 10, "periods": 3, "average": "curves"},
         RandomSurvivalForest(**LIKE_FOREST | {"min_samples_split": 30, "min_samples_leaf": 10}),
     ),
     "boosting": ("regression", trees.Boosting, BOOSTING, ensemble.GradientBoostingRegressor(**LIKE_BOOSTING)),
@@ -82,9 +85,25 @@ def test_a_randomised_estimator_agrees_with_its_reference_and_with_the_truth(nam
     ours = predicted(model(params, Context(task, 0, final=True)).fit(X, Y[task]), task)
     theirs = predicted(reference.fit(X, Y[task]), task)
     assert distance(ours, theirs) < 0.25 * TRUE[task].std()
-    # Two are measurably behind their references on this strong signal; `docs/method.md` says how.
-    allowance = 1.3 if name in ("survival forest", "network of classes") else 1.15
+    # One is measurably behind its reference on this strong signal; `docs/method.md` says how.
+    allowance = 1.3 if name == "network of classes" else 1.15
     assert distance(ours, TRUE[task]) < allowance * distance(theirs, TRUE[task])
+
+
+def test_a_survival_forest_does_not_overstate_the_risk():
+    _, model, params, _ = CASES["survival forest"]
+    ours = predicted(model(params, Context("survival", 0, final=True)).fit(X, Y["survival"]), "survival")
+    assert ours.mean(axis=0) == approx(TRUE["survival"].mean(axis=0), abs=0.025)
+
+
+def test_the_movement_classifier_is_ridge_on_each_telling_channels_components():
+    random = np.random.default_rng(0)
+    joints = random.normal(size=(150, 5, 6)) + random.normal(size=(150, 5, 1))
+    y = 1 * (joints[:, [1, 3]].mean(axis=(1, 2)) + random.normal(0, 0.5, 150) > 0)
+    ours = Movement({"freedoms": 2, "relations": 3, "penalty": 4.0}, Context("classification", 0)).fit(joints, y)
+    components = np.hstack([PCA(3).fit_transform(scale(joints[:, channel])) for channel in (1, 3)])
+    theirs = linear_model.LogisticRegression(C=1 / 4).fit(components, y)
+    assert ours.predict_proba(joints) == approx(theirs.predict_proba(components), abs=0.003)
 
 
 def test_neighbours_are_scikit_learns_shrunk_by_half_a_row():

@@ -10,7 +10,7 @@ from samples import cohort, noise, quick, spec_for, with_status
 
 import advisor
 from advisor.registry import installed
-from advisor.screening.screen import screen_plan
+from advisor.screening.plan import screen_plan
 from advisor.search.engines import ENGINES
 from advisor.search.region import Region
 from advisor.spec.loading import load_spec

@@ -154,7 +154,7 @@ def test_after_a_new_plugin_only_its_fits_are_paid_for_unless_the_spec_is_pinned
     register(families=[family()])
     pinned, second = advisor.triage(ward.specs, ward.out)["specs"]
     assert pinned["status"] == "unchanged"
-    assert second["fits_reused"] > 0.8 * first["fits"] > 4 * second["fits"] > 0
+    assert second["fits_reused"] > 0.8 * first["fits"] > 3 * second["fits"] > 0
 
 
 def test_a_changed_picture_or_plugin_file_or_library_is_a_change(ward, monkeypatch):

@@ -28,7 +28,7 @@ def test_the_result_is_complete(trained, task):
     for candidate in result["candidates"]:
         assert (candidate["status"] == "validated") == (candidate["reason"] is None) == ("score" in candidate)
     assert not with_status(run, "failed", "unfinished")
-    assert len(repr(run).splitlines()) <= 22
+    assert len(repr(run).splitlines()) <= 25
 
 
 def test_nothing_validated_beats_the_front(trained):

@@ -8,7 +8,7 @@ from advisor.plugin import Array
 
 _NEIGHBOURS, _PROBES, _BLOCK_CELLS, _MOST_COLUMNS, _MOST_AXES = 25, 250, 4_000_000, 200, 12
 _FEWEST_ROWS, _FEWEST_FOUND, _LEAST_SHARE = 40, 6, 0.15
-_CLEAR_MAJORITY = 0.62
+_CLEAR_MAJORITY, _MOSTLY = 0.62, 0.6
 _ROUNDED_ANGLE = 0.06
 """In radians, how far from a straight line rounding can move an interpolated row."""
 _CHANCE = 1e-3
@@ -32,15 +32,18 @@ def derived_pairs(raw: Array, outcome: list[Array], groups: Array) -> Array:
 
     probes = np.arange(len(raw))[:: 1 + len(raw) // _PROBES]
     sizes = np.bincount(classes[probes], minlength=classes.max() + 1)
-    # Nobody oversamples a class into a clear majority. Rows that line up only there share a real cause.
-    suspect = (sizes <= _CLEAR_MAJORITY * sizes.sum()) | (np.count_nonzero(sizes) == 1)
+    # A class that was oversampled into a clear majority is mostly made up. If only part of it lines up, the cause is
+    # real, such as a fixed tariff.
+    majority = (sizes > _CLEAR_MAJORITY * sizes.sum()) & (np.count_nonzero(sizes) > 1)
     for angle in (_ROUNDED_ANGLE, 0.0) if len(sizes) > 1 else (0.0,):
         found = np.bincount(classes[np.unique(pairs_of(probes, angle)[:, 0])], minlength=len(sizes))
         # Chance passes the looser test more often, so there one class must stand out from the others.
         least = (
             np.maximum(0.3, 4 * (found.sum() - found) / np.maximum(sizes.sum() - sizes, 1)) if angle else _LEAST_SHARE
         )
-        if (found >= np.maximum(_FEWEST_FOUND * (3 if angle else 1), least * sizes))[suspect].any():
+        if (
+            found >= np.maximum(_FEWEST_FOUND * (3 if angle else 1), np.maximum(least, _MOSTLY * majority) * sizes)
+        ).any():
             return pairs_of(np.arange(len(raw)), angle)
     return none
 

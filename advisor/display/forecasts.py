@@ -67,7 +67,7 @@ def requirement(forecast: Forecast, rows: int) -> list[str]:
         return [f"It takes {forecast.rows_needed:,} rows to have {_asked(forecast)}."]
     return [
         f"These {rows:,} rows have {_asked(forecast)} only with simpler models, which may score less and keep too "
-        f"close to the average. To hold nothing back takes {_remedies(forecast)}."
+        f"close to the average. The usual blend would take {_remedies(forecast)}."
     ]
 
 
@@ -124,12 +124,14 @@ def families_line(screen: ScreenSummary) -> str:
 
 def against_observed(forecast: Forecast, observed: float | None) -> str:
     """A run's forecast beside what it saw."""
-    told = f"Forecast: in {studies(forecast.delta)} studies this size a patient's {forecast.predicts} is within"
-    told += f" {f'{figure(forecast.epsilon)} {forecast.unit}'.strip()} of where others would put it"
-    told += f", and typically within {figure(forecast.typical)}."
+    told = (
+        f"In {studies(forecast.delta)} studies this size a patient's {forecast.predicts} is forecast to lie within "
+        f"{f'{figure(forecast.epsilon)} {forecast.unit}'.strip()} of where others would put it, and typically within "
+        f"{figure(forecast.typical)}."
+    )
     if observed is None:
         return told
-    told += f" Observed, by refitting on parts of this sample: typically {figure(observed)}."
+    told += f" Observed in this sample: typically {figure(observed)}."
     if (required := forecast.requirements) and required.epsilon and observed > required.epsilon:
         told += f" That is above the required {required.epsilon:g}, so do not rely on this model to meet it."
     return told

@@ -1,5 +1,6 @@
 """Runs jobs in worker processes that can be stopped in the middle of a fit."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -93,6 +94,8 @@ def _start_worker(plugins: PluginChoice, workload: Workload | bytes) -> None:
     # Standard output belongs to the result, whatever a plugin prints.
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    # A collection would walk, and so copy, every object that was inherited from the parent.
+    gc.freeze()
     # One thread a worker, for libraries loaded already and for those to come.
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
     threadpool_limits(1)

@@ -44,7 +44,7 @@ class Predictor(Part[TaskType]):
 
     def blend(self, predictions: Array, weights: Array) -> Array:
         """The weighted mean of several models' predictions, stacked on the first axis."""
-        return np.tensordot(weights, predictions, 1)
+        return (weights @ predictions.reshape(len(weights), -1)).reshape(predictions.shape[1:])
 
     def blend_extras(self, predictions: Array, weights: Array, extras: list[Arrays]) -> Arrays:
         """A blend's extra columns. Each is averaged over the members whose `extras` have it."""

@@ -115,7 +115,7 @@ class Requirements(Record):
     met: bool
     """Whether any model that is left is forecast to meet them."""
     features: int | None
-    """The most with which this sample would meet them with nothing held back."""
+    """The most with which the usual blend of this sample would meet them."""
 
 
 class Forecast(ModelForecast):
@@ -124,7 +124,7 @@ class Forecast(ModelForecast):
     delta: float
     rate: float
     rows_needed: int | None
-    """The fewest that meet the requirements with no setting held back."""
+    """The fewest with which the usual blend meets the requirements."""
     requirements: Requirements | None
     predicts: str
     unit: str

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, product
 from typing import Any
 
@@ -39,7 +39,7 @@ class Recipe:
     def key(self) -> str:
         return json.dumps(self.record(), sort_keys=True)
 
-    @property
+    @cached_property
     def reducer_names(self) -> tuple[str, ...]:
         return tuple(name for name, _ in self.reducers)
 
@@ -119,14 +119,18 @@ def candidates_of(
     refitted = sum(reducer.cost(own, given) for (reducer, own), given in stages if reducer.learns and reducer.cost)
     constant, calibration = family.constant_for(profile.task), family.calibration.get(profile.task)
     found = []
+
+    @cache
+    def stability(capacity: float) -> Json:
+        distance = situation.setting_distance(variance := situation.setting_variance(capacity / constant, calibration))
+        return {"variance": variance, "distance": distance, "epsilon": distance.epsilon(delta)}
+
     for params, position in settings(family.space_for(seen)):
         capacity = family.capacity(params, seen)
         for (reducer, own), given in reversed(stages):
             capacity = reducer.capacity({**own, "V": capacity}, given)
         if not 0 < capacity < math.inf:
             raise ValueError(f"its capacity is {capacity} at {params}")
-        variance = situation.setting_variance(capacity / constant, calibration)
-        distance = situation.setting_distance(variance)
         found.append(
             Candidate(
                 recipe=Recipe(family.name, params, steps),
@@ -134,9 +138,7 @@ def candidates_of(
                 reduction=reduction,
                 capacity=capacity,
                 capacity_ratio=capacity / (constant * profile.m),
-                variance=variance,
-                distance=distance,
-                epsilon=distance.epsilon(delta),
+                **stability(capacity),
                 richness=tuple(map(float, family.richness(params, seen))) if family.richness else (),
                 cost=family.cost_of(params, seen),
                 position=position,

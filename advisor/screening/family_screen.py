@@ -23,11 +23,17 @@ class Rules:
     shortfall: float | None
     cost_limit: float
     enabled: bool
+    blend_suffices: bool = False
+    """Whether the default blend meets `epsilon` as it is. Its members then need not, since blending steadies them."""
+
+    @property
+    def _required(self) -> float:
+        return math.inf if self.blend_suffices else self.epsilon or math.inf
 
     def most_epsilon(self, family: Family) -> float:
         """The requirement. Even without one, a model whose predictions swing more than the outcome does is noise."""
         is_calibrated = self.profile.task in family.calibration and not self.profile.shapes
-        return min(self.epsilon or math.inf, self.situation.spread if is_calibrated else math.inf)
+        return min(self._required, self.situation.spread if is_calibrated else math.inf)
 
     def over_band(self, candidate: Candidate) -> float:
         """Bagging lowers variance, not V, so it is given more room."""
@@ -38,7 +44,7 @@ class Rules:
         return max(self.over_band(candidate), (candidate.epsilon / self.most_epsilon(candidate.family)) ** 2)
 
     def fails_requirement(self, candidate: Candidate) -> bool:
-        return candidate.epsilon > (self.epsilon or math.inf)
+        return candidate.epsilon > self._required
 
     def candidates(self, family: Family, reductions: list[Reduction]) -> list[Candidate]:
         return [c for each in reductions for c in candidates_of(family, each, self.profile, self.situation, self.delta)]

@@ -124,7 +124,7 @@ def alone(screened: FamilyScreen, rules: Rules) -> Outlook:
 
 
 def rows_needed(forecaster: Forecaster, situation: Situation, rows: int, rules: Rules) -> int | None:
-    """The fewest rows at which the requirements are met with no setting held back. `situation` has `rows` rows."""
+    """The fewest rows at which the usual blend meets the requirements. `situation` has `rows` rows."""
     sizes = range(FEWEST_ROWS, MOST_ROWS + 1)
     return _first(sizes, lambda size: forecaster.at(situation.grown(size / rows)).meets(rules))
 

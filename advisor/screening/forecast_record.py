@@ -31,7 +31,7 @@ def forecast_record(screen: Screen) -> Forecast | None:
             met=screen.has_survivors and outlook.meets(rules),
             features=None if rules.profile.shapes else features_afforded(forecaster, situation, rules),
         )
-    marks: list[int] = [rows, needed or rows, screen.minimum_sample.get("n", rows)]
+    marks: list[int] = [rows, needed or rows, screen.minimum_sample.get("n") or rows]
     span = np.geomspace(max(min(marks) / 3, min(FEWEST_ROWS, rows)), 3 * max(marks), _POINTS)
     sizes = sorted({rows, *(round(rounded(each)) for each in span)})
     label, signal = next(iter(screen.task.Scorer.metrics.values())).label, situation.signal

@@ -19,7 +19,10 @@ def best_guess(candidates: list[Candidate], preferred: Json, capacity_ratio: flo
         unlike = sum(params.get(name, value) != value for name, value in preferred.items())
         return len(candidate.recipe.reducers), unlike, abs(math.log(candidate.capacity_ratio / capacity_ratio))
 
-    return min(candidates, key=distance)
+    exact = [
+        each for each in candidates if not each.recipe.reducers and preferred.items() <= each.recipe.params.items()
+    ]
+    return min(exact or candidates, key=distance)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Start:
     def guess(self, candidates: list[Candidate], capacity_ratio: float = BEST_GUESS) -> Candidate:
         """Behind the reducer's preferred setting or, where that leaves a choice, the middle one."""
         options = self.options(candidates)
+        if not self.reducers:
+            return best_guess(options, self.preferred, capacity_ratio)
         chains = list({repr(each.recipe.reducers): each.recipe.reducers for each in options}.values())
         for name, wanted in self.reducer_preferred.items():
             value = {"first": chains[0][-1][1][name], "last": chains[-1][-1][1][name]}.get(wanted, wanted)

@@ -64,6 +64,10 @@ class Situation:
         width = math.log(min(self.features + 1, 300) / 15)
         return [1, math.log(self.m / 200), width, math.log(self._explained / (1 - self._explained))]
 
+    @cached_property
+    def _setting_factor(self) -> float:
+        return _law(self.setting_terms, LAWS["setting"]["terms"])
+
     def blend_variance(self) -> float:
         """Of the default blend, beyond that of the mean."""
         return _law(self.variance_terms, LAWS["blend"][self.case]["variance"])
@@ -71,7 +75,7 @@ class Situation:
     def setting_variance(self, capacity: float, calibration: Calibration | None) -> float:
         """Of one setting, whose capacity is V/C."""
         scale, exponent = calibration[:2] if calibration else LAWS["setting"]["average family"]
-        return float(scale * (capacity + self.chosen) ** exponent * _law(self.setting_terms, LAWS["setting"]["terms"]))
+        return float(scale * (capacity + self.chosen) ** exponent * self._setting_factor)
 
     def typical(self, variance: float) -> float:
         """The median distance. It levels off at the outcome's own spread."""

@@ -76,13 +76,16 @@ def screen_sizes(
     effort = effort_for(spec, profile)
     required = spec.epsilon, spec.shortfall
     rules = Rules(profile, situation, spec.delta, spec.band, *required, effort.cost_limit / parts, spec.screen)
+    is_default = not (spec.models or profile.shapes)
+    usual = Forecaster().at(situation).distance.epsilon(spec.delta)
+    rules = replace(rules, blend_suffices=is_default and usual <= (spec.epsilon or math.inf))
     space = SearchSpace(spec, profile, registry, planned)
     screens, warnings = _screen_families(space, rules, bool(spec.models))
     if any(required) and not spec.screen:
         warnings.append("With the screen off, `epsilon:` and `shortfall:` remove nothing.")
     screens = without_idle(screens, rules) if effort.frugal else screens
     sized = [each for each in screens if each.candidates]
-    forecaster = Forecaster.of(sized, profile.task) if spec.models or profile.shapes else Forecaster()
+    forecaster = Forecaster() if is_default else Forecaster.of(sized, profile.task)
     forecast = outlook_of(sized, forecaster, rules)
     if spec.screen and (forecast.shortfall(spec.delta) or 0) > (spec.shortfall or math.inf):
         screens = within_shortfall(screens, rules)

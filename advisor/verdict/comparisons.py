@@ -1,6 +1,7 @@
 """Estimates for less than the whole search, on the verdict's own resamples: one criterion, or a baseline."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from advisor.plugin import Array, Json, Metric
 from advisor.results.run import Selection
 from advisor.search.validation import Validated
-from advisor.verdict.correction import Contest
+from advisor.verdict.correction import SIDE_RESAMPLES, Contest
 from advisor.verdict.estimates import interval_estimate
 from advisor.verdict.verdict import Choice, Verdict
 
 
 def best_of(pool: list[Validated], verdict: Verdict) -> tuple[Validated, Choice]:
     contest = Contest.among([each.predictions for each in pool], verdict.correction)
+    contest = replace(contest, chosen=contest.chosen[:SIDE_RESAMPLES])
     estimate, best = contest.estimate(contest.correction.task.scorer.metrics[verdict.metric]), pool[contest.winner]
     return best, Choice({best.candidate: 1.0}, contest.correction.decision(contest.final), estimate, {})
 

@@ -10,6 +10,8 @@ from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples
 
 DETAIL_RESAMPLES = 150
+SIDE_RESAMPLES = 200
+"""For the models that stand beside the recommended one."""
 _OPTIMISM_RESAMPLES = 120
 """The optimism is a mean of paired differences, which settles long before a quantile does."""
 

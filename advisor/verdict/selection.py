@@ -129,7 +129,7 @@ class Selector:
         excess = counts @ own - (counts * blended).sum(axis=1, keepdims=True)
         squares = counts @ own**2 - 2 * (counts * blended) @ own + (counts * blended**2).sum(axis=1, keepdims=True)
         within = within_noise(excess - 1e-6, squares, counts.sum(axis=1, keepdims=True))
-        found = within.any(axis=1)
+        found = np.asarray(within.any(axis=1))
         return np.where(
             found, np.where(within, self._of.capacity_ratio, np.inf).argmin(axis=1), excess.argmin(axis=1)
         ), found

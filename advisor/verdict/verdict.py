@@ -14,7 +14,7 @@ from advisor.screening.screen import Screen
 from advisor.search.search import Search
 from advisor.search.validation import Validated
 from advisor.verdict.choosing import Chooser, draw_resamples
-from advisor.verdict.correction import Contest, Correction
+from advisor.verdict.correction import SIDE_RESAMPLES, Contest, Correction
 from advisor.verdict.estimates import beats_chance
 from advisor.verdict.final_fit import fit_finally
 
@@ -108,7 +108,7 @@ def reach_verdict(
     return Verdict(
         metric=name,
         recommended=recommended,
-        simplest=choice(simple, again.correction, again.repeated[1])[0],
+        simplest=choice(simple, again.correction, again.repeated[1][:SIDE_RESAMPLES])[0],
         simplest_within_noise=within_noise,
         better_than_chance=beats_chance(metrics[judged], details["metrics", judged]),
         estimates=details,

@@ -60,7 +60,7 @@ def _forest(name: str, estimator: str, description: str, capacity: str, **declar
             "depth": [4, 24],
             "feature_share": [0.05, 0.15, 0.33, 0.7] if profile.d > 20 else [0.15, 0.33, 0.7],
             "min_leaf": [1, 4],
-            **({"periods": [1, 3]} if profile.task == SURVIVAL else {}),
+            **({"periods": [1, 3], "average": ["curves"]} if profile.task == SURVIVAL else {}),
         }
 
     return family(

@@ -1,6 +1,7 @@
 """A small tree, forests and gradient boosting."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -56,9 +57,28 @@ class Forest(MeanModel):
     def predict_means(self, X: Array) -> Array:
         return self.state["mean"] + self._departure(X)
 
+    @cached_property
+    def _with_products(self) -> Arrays:
+        """The trees, with each node's hazard ratios followed by their products in pairs."""
+        ratios = 1 + self.state["values"]
+        return self.state | {"values": np.hstack([ratios, _products(ratios)])}
+
     def predict_survival(self, X: Array, times: Array) -> Array:
-        hazard = Steps(self.state["times"], self.state["hazard"]).at(times)
-        return np.exp(-(1 + self._departure(X)) @ _by_period(hazard, self.state["cuts"]))
+        """The mean of the trees' curves, taking their cumulative hazards to be gamma distributed.
+
+        The curve of their mean hazard would overstate the risk wherever the trees disagree.
+        """
+        hazard = _by_period(Steps(self.state["times"], self.state["hazard"]).at(times), self.state["cuts"])
+        if "average" not in self.params:  # a forest that was stored in format 1 by the first release
+            return np.exp(-(1 + self._departure(X)) @ hazard)
+        moments = sum_of_trees(X, self._with_products, self.params["node_size"]) / len(self.state["roots"])
+        mean = np.maximum(moments[:, : len(hazard)] @ hazard, 1e-12)
+        scale = np.maximum(moments[:, len(hazard) :] @ _products(hazard.T).T / mean - mean, 1e-9)
+        return np.minimum.accumulate(np.exp(-mean * np.log1p(scale) / scale), axis=1)
+
+
+def _products(rows: Array) -> Array:
+    return (rows[:, :, None] * rows[:, None]).reshape(len(rows), -1)
 
 
 def _events_by_period(y: Array, periods: int) -> tuple[Arrays, Array, Array]:

@@ -42,7 +42,7 @@ def calibration(positive: Array, probability: Array, weights: Array | None = Non
     clipped = np.clip(probability, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     logit, ones = np.log(clipped / (1 - clipped)), np.ones(len(positive))
     weights = ones if weights is None else weights
-    slope = logistic_fit(np.array([ones, logit]), positive, weights, 0.0)[1]
+    slope = 1 + logistic_fit(np.array([ones, logit]), positive, weights, logit)[1]  # starting from b = 1 saves steps
     return float(slope), float(logistic_fit(ones[None], positive, weights, logit)[0])
 
 
