@@ -71,7 +71,7 @@ def _settings(table: pd.DataFrame) -> tuple[dict, dict]:
     rows = pd.DataFrame(
         [{"task": c.task, "situation": c.unknown, **own} for c in table.itertuples() for own in c.settings]
     )
-    rows["terms"] = [own.setting_terms for own in rows.situation]
+    rows["terms"] = [[*own.setting_terms, math.log(own.width(own.features))] for own in rows.situation]
 
     def variances(some: pd.DataFrame, own: np.ndarray) -> np.ndarray:
         return np.exp(own[0] + own[1] * np.log(some.capacity.to_numpy()) + np.array(some.terms.tolist()) @ own[2:])
@@ -79,9 +79,9 @@ def _settings(table: pd.DataFrame) -> tuple[dict, dict]:
     def fitted(some: pd.DataFrame, start: list[float], pull: float | np.ndarray) -> np.ndarray:
         return _fit(lambda own: _misses(some.situation, variances(some, own), some.distances), start, 0.25, pull)
 
-    average, own = fitted(rows, [0, 1, 0, 0], 0.02), {}
+    average, own = fitted(rows, [0, 1, 0, 0, 0], np.array([0.02] * 4 + [1e4])), {}
     for key, some in rows.groupby(["family", "task"]):
-        own[key] = fitted(some, list(average), np.array([1, 3, 1e4, 1e4]))
+        own[key] = fitted(some, list(average), np.array([1, 3, 1e4, 1e4, 3]))
         rows.loc[some.index, "variance"] = variances(some, own[key])
 
     def limits(freedom: np.ndarray, delta: float) -> list[float]:
@@ -91,8 +91,10 @@ def _settings(table: pd.DataFrame) -> tuple[dict, dict]:
         ]
 
     freedom = _fit_quantiles(limits, [np.log(each) for each in rows.distances], [0.45, 7])
-    law = {"average family": [math.exp(average[0]), average[1]], "terms": average[2:], "freedom": freedom}
-    return law, {key: {"scale": math.exp(each[0]), "exponent": each[1]} for key, each in own.items()}
+    law = {"average family": [math.exp(average[0]), average[1]], "terms": average[2:4], "freedom": freedom}
+    return law, {
+        key: {"scale": math.exp(each[0]), "exponent": each[1], "by_width": each[4]} for key, each in own.items()
+    }
 
 
 def _trends(table: pd.DataFrame, column: str, errors: Callable, scale: float, usual: float = 1.0) -> dict:
@@ -174,7 +176,8 @@ def calibrate(work: Path) -> str:
     LAWS["shortfall"] = _shortfall(table[table.index.isin(ceilings)])
 
     def unsteady(some: pd.DataFrame, name: str, factors: np.ndarray) -> np.ndarray:
-        variances = factors * [each.blend_variance() for each in some.unknown]
+        is_linear = installed().all("family")[name].component.linear
+        variances = [own.family_variance(each, is_linear) for own, each in zip(some.unknown, factors, strict=True)]
         return _misses(some.unknown, variances, [each[name]["distances"] for each in some.alone])
 
     def short(some: pd.DataFrame, name: str, factors: np.ndarray) -> list[float]:

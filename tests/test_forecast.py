@@ -164,3 +164,13 @@ def test_the_thesis_formulas_work_in_a_plan_without_torch(name, sentence, adapta
 def test_a_requirement_that_the_blend_meets_costs_nothing():
     free = plan()
     assert plan(epsilon=free["forecast"]["epsilon"])["candidates"] == free["candidates"]
+
+
+def test_a_linear_model_needs_no_more_rows_than_least_squares_does():
+    result = plan("regression", None, epsilon=0.1, models=["linear"])
+    assert result["forecast"]["epsilon"] == approx(0.1, rel=0.01)
+    assert result["forecast"]["typical"] <= np.sqrt(13 / result["sample"]["rows"])
+
+
+def test_a_rare_outcome_is_never_planned_with_next_to_no_events():
+    assert forecast(rows=None, expected={"prevalence": 0.005}, epsilon=0.05)["rows_needed"] == 2000

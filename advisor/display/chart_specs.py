@@ -48,6 +48,8 @@ def intervals(
 
 def screening(candidates: list[CandidateFate], screen: ScreenSummary) -> list[Json]:
     sized = [each for each in candidates if each.capacity]
+    if not sized:
+        return []
     fates = {
         "too large": [each for each in sized if each.too_large],
         "otherwise removed": [each for each in sized if each.status == "screened" and not each.too_large],

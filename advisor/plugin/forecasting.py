@@ -35,7 +35,8 @@ class Calibration(NamedTuple):
 
     scale: float
     exponent: float
-    """A setting varies like a linear model of scale · (V/C)^exponent coefficients."""
+    by_width: float
+    """A setting on d columns varies like a linear model of scale · (V/C)^exponent · (d/15)^by_width coefficients."""
     instability: Trend
     """The variance of the family's own blend, over that of the default blend."""
     shortfall: Trend

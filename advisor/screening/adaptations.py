@@ -85,8 +85,8 @@ def _for_family(screened: FamilyScreen, screen: Screen) -> Iterator[Step]:
     if family.bayesian:
         situation, task = with_extracted([screened], rules), rules.profile.task
         if other := next((each.family for each in screen.families if each.family.name == family.bayesian), None):
-            pair = [each.calibration.get(task) for each in (family, other)]
-        if other and all(pair):
+            pair = [(each.calibration.get(task), family.linear) for each in (family, other)]
+        if other and all(own for own, _ in pair):
             plain, bayesian = (Forecaster([each]).at(situation).distance for each in pair)
         else:
             plain = (guess := _first_guess(screened)).distance

@@ -122,7 +122,9 @@ def candidates_of(
 
     @cache
     def stability(capacity: float) -> Json:
-        distance = situation.setting_distance(variance := situation.setting_variance(capacity / constant, calibration))
+        distance = situation.setting_distance(
+            variance := situation.setting_variance(capacity / constant, calibration, seen.d)
+        )
         return {"variance": variance, "distance": distance, "epsilon": distance.epsilon(delta)}
 
     for params, position in settings(family.space_for(seen)):

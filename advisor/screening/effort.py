@@ -8,7 +8,6 @@ from advisor.spec.model import Spec
 
 BATCH = 4
 """Proposals between one look at the scores and the next; fixed, so that `--jobs` cannot change a result."""
-_FRUGAL_PROPOSALS = 2
 PATH_WINDOW = 8
 """Neighbouring values of a family's path that one trial validates."""
 
@@ -45,5 +44,7 @@ def effort_for(spec: Spec, profile: Profile) -> Effort:
         return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200, frugal)
     if spec.effort == "thorough":
         return Effort(spec.folds or 10, 3 if small else 1, 3 * proposals, 4 * seconds_a_trial / folds, 1000)
-    proposals, resamples = _FRUGAL_PROPOSALS if frugal else proposals, 400 if profile.n <= 2500 else 200
+    if frugal:  # on the calibration tables further trials gain nothing, and on the smallest they overfit the folds
+        proposals = 1 if small else 2
+    resamples = 400 if profile.n <= 2500 else 200
     return Effort(spec.folds or folds, 1, proposals, seconds_a_trial / folds, resamples, frugal)

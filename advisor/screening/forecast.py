@@ -14,7 +14,7 @@ from advisor.screening.laws import Situation
 from advisor.screening.pac import Distance
 
 MOST_ROWS, FEWEST_ROWS = 10_000_000, 20
-_LEAST_SHARE = 0.05
+_LEAST_SHARE, _LEAST_M = 0.05, 20
 _UNCALIBRATED_ALONE = 1.3
 """A family alone is less steady than a blend; this is what is assumed of one that was not measured."""
 
@@ -42,8 +42,8 @@ class Outlook:
 class Forecaster:
     """Forecasts a blend of some families in any situation, with no requirement."""
 
-    calibrations: Sequence[Calibration | None] = ()
-    """Of the families that take a table; none for the default blend."""
+    tables: Sequence[tuple[Calibration | None, bool]] = ()
+    """For each family that takes a table, its calibration and whether it is linear; none for the default blend."""
     networks: Sequence[float] = ()
     """V/C at the first guess of each family that takes files."""
 
@@ -52,7 +52,7 @@ class Forecaster:
         tables, networks = [], []
         for each in screens:
             if "table" in each.family.inputs:
-                tables.append(each.family.calibration.get(task))
+                tables.append((each.family.calibration.get(task), each.family.linear))
             else:
                 start = starts_of(each.family, each.candidates)[0]
                 networks.append(start.guess(each.candidates).capacity / each.family.constant_for(task))
@@ -60,25 +60,24 @@ class Forecaster:
 
     def at(self, situation: Situation) -> Outlook:
         usual, sizes = situation.blend_variance(), (situation.m, situation.features)
-        unsteady = [each.instability.at(*sizes) if each else _UNCALIBRATED_ALONE for each in self.calibrations]
-        unsteady += [situation.setting_variance(each, None) / usual for each in self.networks]
-        missed = [
-            each.shortfall.at(*sizes) if each else 1.0 for each in [*self.calibrations, *[None] * len(self.networks)]
+        unsteady = [
+            situation.family_variance(own.instability.at(*sizes) if own else _UNCALIBRATED_ALONE, is_linear) / usual
+            for own, is_linear in self.tables
         ]
+        unsteady += [situation.setting_variance(each) / usual for each in self.networks]
+        missed = [own.shortfall.at(*sizes) if own else 1.0 for own, _ in self.tables] + [1.0] * len(self.networks)
         # The more families a blend has, the nearer it comes to the default one.
         variance, factor = (geometric_mean(each) ** (1 / len(each)) if each else 1.0 for each in (unsteady, missed))
         return Outlook(situation.blend_distance(usual * variance), situation, factor)
 
 
 def outlook_of(screens: Sequence[FamilyScreen], forecaster: Forecaster, rules: Rules) -> Outlook:
-    """The forecast for a blend of what survives, which is no less steady than its least steady setting."""
+    """The forecast for a blend of what survives. Held to a requirement, it is as steady as its least steady setting."""
     situation, left = with_extracted(screens, rules), [c for each in screens for c in each.survivors]
-    free = forecaster.at(situation)
-    if not left or (largest := max(left, key=lambda each: each.epsilon)).epsilon >= free.distance.epsilon(rules.delta):
+    free, largest = forecaster.at(situation), max(left, key=lambda each: each.epsilon, default=None)
+    if not largest or not rules.enabled or free.distance.epsilon(rules.delta) <= (rules.epsilon or math.inf):
         return free
-    held_back = any(rule == "requirement" for each in screens for rule, _ in each.removed.values())
-    shrunk = min(1, math.sqrt(largest.variance / situation.blend_variance())) if held_back else 1.0
-    return replace(free, distance=largest.distance, shrunk=shrunk)
+    return replace(free, distance=largest.distance, shrunk=min(1, largest.distance.typical / free.distance.typical))
 
 
 def with_extracted(screens: Sequence[FamilyScreen], rules: Rules) -> Situation:
@@ -125,7 +124,8 @@ def alone(screened: FamilyScreen, rules: Rules) -> Outlook:
 
 def rows_needed(forecaster: Forecaster, situation: Situation, rows: int, rules: Rules) -> int | None:
     """The fewest rows at which the usual blend meets the requirements. `situation` has `rows` rows."""
-    sizes = range(FEWEST_ROWS, MOST_ROWS + 1)
+    # A rare outcome's risk is steady when all but no one has it, and nothing can be learned.
+    sizes = range(max(FEWEST_ROWS, math.ceil(round(_LEAST_M * rows / situation.m, 6))), MOST_ROWS + 1)
     return _first(sizes, lambda size: forecaster.at(situation.grown(size / rows)).meets(rules))
 
 

@@ -72,10 +72,20 @@ class Situation:
         """Of the default blend, beyond that of the mean."""
         return _law(self.variance_terms, LAWS["blend"][self.case]["variance"])
 
-    def setting_variance(self, capacity: float, calibration: Calibration | None) -> float:
+    def width(self, columns: float) -> float:
+        """More columns than rows span no more directions."""
+        return min(max(columns, 1), self.rows, 300) / 15
+
+    def setting_variance(self, capacity: float, calibration: Calibration | None = None, columns: float = 15) -> float:
         """Of one setting, whose capacity is V/C."""
-        scale, exponent = calibration[:2] if calibration else LAWS["setting"]["average family"]
-        return float(scale * (capacity + self.chosen) ** exponent * self._setting_factor)
+        scale, exponent, by_width = calibration[:3] if calibration else (*LAWS["setting"]["average family"], 0)
+        return float(
+            scale * (capacity + self.chosen) ** exponent * self.width(columns) ** by_width * self._setting_factor
+        )
+
+    def family_variance(self, factor: float, is_linear: bool) -> float:
+        """Of one family's own blend, from its `factor` over the default one. Least squares bounds a linear one."""
+        return min(factor * self.blend_variance(), self.features if is_linear else math.inf)
 
     def typical(self, variance: float) -> float:
         """The median distance. It levels off at the outcome's own spread."""

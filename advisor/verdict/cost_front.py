@@ -55,11 +55,11 @@ def choose_level(levels: list[Level], metric: Metric, budget: Budget) -> CostFro
 
 
 def _cheapest_within_noise(errors: Array, counts: Array, costs: Array) -> list[int]:
-    """For each weighting of the units, the cheapest level whose loss is not clearly above the best one's.
+    """For each weighting of the units, the cheapest level within one standard error of the best (Breiman's rule).
 
     `errors` is (levels, weightings, units).
     """
     best = (errors * counts).sum(axis=2).argmin(axis=0)
     behind = errors - errors[best, np.arange(len(counts))]
-    within = within_noise((behind * counts).sum(axis=2), (behind**2 * counts).sum(axis=2), counts.sum(axis=1))
+    within = within_noise((behind * counts).sum(axis=2), (behind**2 * counts).sum(axis=2), counts.sum(axis=1), 1.0)
     return np.where(within, costs[:, None], np.inf).argmin(axis=0).tolist()

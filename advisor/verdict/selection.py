@@ -32,9 +32,9 @@ class Contenders:
     capacity_ratio: Array
 
 
-def within_noise(excess: Array, squares: Array, units: Array) -> Array:
-    """Whether a sum of paired differences in loss, with this sum of squares, is not clearly above zero."""
-    return excess <= _NOISE_Z * np.sqrt(np.maximum(squares - excess**2 / units, 0))
+def within_noise(excess: Array, squares: Array, units: Array, z: float = _NOISE_Z) -> Array:
+    """Whether a sum of paired differences in loss, with this sum of squares, is within `z` standard errors of zero."""
+    return excess <= z * np.sqrt(np.maximum(squares - excess**2 / units, 0))
 
 
 class Selector:
