@@ -133,13 +133,23 @@ def _blend(situations: pd.Series, distances: pd.Series) -> dict:
 
 def _shortfall(large: pd.DataFrame) -> dict:
     lost = [best - np.array(own) for best, own in zip(large.attainable, large.scores, strict=True)]
+    mean = np.array(list(map(np.mean, lost)))
 
-    def limits(delta: float, **law) -> np.ndarray:
+    def forecast(situation: Situation, delta: float, **law) -> float:
         LAWS["shortfall"] |= law
-        return np.array([each.shortfall(delta) for each in large.known])
+        return situation.shortfall(delta)
 
-    odds = _fit(lambda own: limits(0.5, odds=own) - list(map(np.mean, lost)), [-2, -1, 0.5, -0.5], 0.01, 0.3)
-    return {"odds": odds, "sd": _fit_quantiles(lambda sd, delta: limits(delta, odds=odds, sd=sd[0]), lost, [0.8])[0]}
+    def fitted(rows: np.ndarray) -> np.ndarray:
+        return _fit(
+            lambda own: [forecast(s, 0.5, odds=own) for s in large.known[rows]] - mean[rows], [-2, -1, 0, 0], 0.01, 0.3
+        )
+
+    without = {name: fitted(large.index != name) for name in set(large.index)}
+
+    def limits(sd: np.ndarray, delta: float) -> list[float]:
+        return [forecast(own, delta, odds=without[name], sd=sd[0]) for name, own in large.known.items()]
+
+    return {"odds": fitted(np.ones(len(large), bool)), "sd": _fit_quantiles(limits, lost, [0.8])[0]}
 
 
 def _write_families(**fitted: dict) -> None:

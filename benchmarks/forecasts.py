@@ -75,6 +75,7 @@ def forecast(setting) -> str:
     large = table[table.whole >= LARGE]
     lost = [best - np.array(own) for best, own in zip(large.attainable, large.scores, strict=True)]
     mean, m = np.array(list(map(np.mean, lost))), np.array([each["sample"]["m"] for each in _plans(large, False)])
+    errors = pd.Series(np.abs([each["value"] for each in large.shortfall] - mean), large.task)
     rules = (
         a * (size / 200) ** -b
         for size in (m, large.rows)
@@ -85,7 +86,7 @@ def forecast(setting) -> str:
         f"{len(table)} sizes of {table.table.nunique()} tables, {table.distances.map(len).sum()} studies.\n\n"
         f"{markdown(pd.DataFrame(rows).T)}\n\nShortfall on {len(large)} sizes of {large.table.nunique()} tables: "
         "mean error "
-        f"{np.abs([each['value'] for each in large.shortfall] - mean).mean():.4f}; the best power of m or of the rows, "
+        f"{errors.mean():.4f} ({errors.groupby(level=0).mean().round(3).to_dict()}); the best power of m or of the rows, "
         f"fitted to these very tables, {min(np.abs(each - mean).mean() for each in rules):.4f}. "
         f"{_within([each['high'] for each in large.shortfall], lost):.1%} of studies lose no more than `high`."
     )

@@ -1,7 +1,7 @@
 # How many sensors can this study use? Capacity is degrees of freedom × relations. This needs no data and no torch.
 task: classification
 models: [movement]
-epsilon: 0.25
+epsilon: 0.18
 expected:
   patients: 12
   rows: 240  # repetitions

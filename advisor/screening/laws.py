@@ -61,10 +61,8 @@ class Situation:
 
     @property
     def shortfall_terms(self) -> list[float]:
-        width = math.log(min(self.features + 1, 300) / 15)
-        return [1, math.log(self.m / 200), width, math.log(self._explained / (1 - self._explained))]
+        return [1, math.log(self.m / 200), 1 / (self.features + 1), math.log(self._explained / (1 - self._explained))]
 
-    @cached_property
     def _setting_factor(self) -> float:
         return _law(self.setting_terms, LAWS["setting"]["terms"])
 

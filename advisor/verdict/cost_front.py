@@ -13,6 +13,9 @@ from advisor.verdict.correction import Contest
 from advisor.verdict.selection import within_noise
 from advisor.verdict.verdict import nothing_finished
 
+_SMALL_LOSS = 0.02
+"""As a share of the outcome's variance."""
+
 
 @dataclass(frozen=True)
 class CostFront:
@@ -46,7 +49,8 @@ def choose_level(levels: list[Level], metric: Metric, budget: Budget) -> CostFro
         contests.append(Contest(chooser.correction, blends, chooser.correction.blended(blend)))
         errors.append(chooser.selector.squared_errors(np.vstack([blend, blends])))
     costs = np.array([each.cost for each in finished])
-    final, *picks = _cheapest_within_noise(np.array(errors), np.vstack([resamples.whole, resamples.counts]), costs)
+    counts = np.vstack([resamples.whole, resamples.counts])
+    final, *picks = _cheapest_within_noise(np.array(errors), chooser.selector.null_errors, counts, costs)
     chosen = np.hstack([each.chosen * (np.array(picks) == at)[:, None] for at, each in enumerate(contests)])
     used = chosen.any(axis=0)
     predictions = np.concatenate([each.correction.predictions for each in contests])[used]
@@ -54,12 +58,14 @@ def choose_level(levels: list[Level], metric: Metric, budget: Budget) -> CostFro
     return CostFront(finished, [each.estimate(metric) for each in contests], finished[final], contest, metric)
 
 
-def _cheapest_within_noise(errors: Array, counts: Array, costs: Array) -> list[int]:
-    """For each weighting of the units, the cheapest level within one standard error of the best (Breiman's rule).
+def _cheapest_within_noise(errors: Array, null: Array, counts: Array, costs: Array) -> list[int]:
+    """For each weighting of the units, the cheapest level within noise of the best.
 
-    `errors` is (levels, weightings, units).
+    `errors` is (levels, weightings, units). Breiman's one standard error alone would often pay for a lucky lead, and
+    1.96 alone would give up much in a small sample; so the wider limit holds only for a small loss.
     """
     best = (errors * counts).sum(axis=2).argmin(axis=0)
     behind = errors - errors[best, np.arange(len(counts))]
-    within = within_noise((behind * counts).sum(axis=2), (behind**2 * counts).sum(axis=2), counts.sum(axis=1), 1.0)
+    sums = (behind * counts).sum(axis=2), (behind**2 * counts).sum(axis=2), counts.sum(axis=1)
+    within = within_noise(*sums, 1.0) | within_noise(*sums) & (sums[0] <= _SMALL_LOSS * counts @ null)
     return np.where(within, costs[:, None], np.inf).argmin(axis=0).tolist()

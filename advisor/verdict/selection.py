@@ -120,6 +120,11 @@ class Selector:
         """Of each blend, in each unit."""
         return self._blend_losses(blends) * self._scale**2
 
+    @property
+    def null_errors(self) -> Array:
+        """The squared errors of predicting the same for every row, in each unit."""
+        return self._null * self._scale**2
+
     def simplest(self, counts: Array, blends: Array) -> tuple[Array, Array]:
         """The candidate of least capacity ratio whose loss is not clearly above the blend's, and whether there is one.
 
