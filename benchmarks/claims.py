@@ -136,14 +136,7 @@ def _versus(default: pd.DataFrame, others: dict[str, pd.DataFrame]) -> str:
 
 
 def screen(setting: Setting) -> str:
-    others = {
-        "no screen": setting.variant("no-screen", screen=False),
-        "no screen, 90 trials": setting.variant("no-screen-90", 1, screen=False, trials=90),
-    }
-    few = setting.variant("6-trials", trials=6), setting.variant("no-screen-6", screen=False, trials=6)
-    return (
-        f"{_versus(setting.variant('default'), others)}\n\n{_versus(few[0], {'no screen, both with 6 trials': few[1]})}"
-    )
+    return _versus(setting.variant("default"), {"no screen": setting.variant("no-screen", screen=False)})
 
 
 def discards(setting: Setting) -> str:

@@ -85,8 +85,8 @@ def forecast(setting) -> str:
     return (
         f"{len(table)} sizes of {table.table.nunique()} tables, {table.distances.map(len).sum()} studies.\n\n"
         f"{markdown(pd.DataFrame(rows).T)}\n\nShortfall on {len(large)} sizes of {large.table.nunique()} tables: "
-        "mean error "
-        f"{errors.mean():.4f} ({errors.groupby(level=0).mean().round(3).to_dict()}); the best power of m or of the rows, "
+        f"mean error {errors.mean():.4f}, and by task {errors.groupby(level=0).mean().round(3).to_dict()}; "
+        "the best power of m or of the rows, "
         f"fitted to these very tables, {min(np.abs(each - mean).mean() for each in rules):.4f}. "
         f"{_within([each['high'] for each in large.shortfall], lost):.1%} of studies lose no more than `high`."
     )

@@ -63,6 +63,7 @@ class Situation:
     def shortfall_terms(self) -> list[float]:
         return [1, math.log(self.m / 200), 1 / (self.features + 1), math.log(self._explained / (1 - self._explained))]
 
+    @cached_property
     def _setting_factor(self) -> float:
         return _law(self.setting_terms, LAWS["setting"]["terms"])
 
