@@ -30,14 +30,23 @@ def screen_plan(spec: Spec, registry: Registry) -> Screen:
     task.Sampler.planned(expected, keys)
     # A network's first guess depends on the rows, so the answer may take a few passes to settle.
     rows, tried = _TRIAL_ROWS, dict[int, Screen]()
+    if not (spec.models or expected.keys() & _OF_FILES):  # the default blend's forecast needs no family
+        bare = replace(registry, entries=[each for each in registry.entries if each.kind == "task"])
+        rows = _needed(
+            spec, _screen(spec.model_copy(update={"settings": {}, "reducers": None}), bare, expected | {"rows": rows})
+        )
     while rows not in tried and len(tried) < _PASSES:
-        screen = tried[rows] = _screen(spec, registry, expected | {"rows": rows})
-        situation = with_extracted(screen.families, screen.rules)
-        if (needed := rows_needed(screen.forecaster, situation, rows, screen.rules)) is None:
-            key = "epsilon" if spec.epsilon else "shortfall"
-            raise SpecError(key, f"even {MOST_ROWS:,} rows are not forecast to meet this; ask for less")
-        rows = needed
+        tried[rows] = _screen(spec, registry, expected | {"rows": rows})
+        rows = _needed(spec, tried[rows])
     return tried.get(rows) or _screen(spec, registry, expected | {"rows": rows})
+
+
+def _needed(spec: Spec, screen: Screen) -> int:
+    situation = with_extracted(screen.families, screen.rules)
+    if (needed := rows_needed(screen.forecaster, situation, screen.counts["rows"], screen.rules)) is None:
+        key = "epsilon" if spec.epsilon else "shortfall"
+        raise SpecError(key, f"even {MOST_ROWS:,} rows are not forecast to meet this; ask for less")
+    return needed
 
 
 def _screen(spec: Spec, registry: Registry, expected: Json) -> Screen:
