@@ -17,7 +17,7 @@ from advisor.search.precompute import extract_features
 from advisor.search.search import search
 from advisor.verdict.comparisons import compare_selections
 from advisor.verdict.cost_front import choose_level
-from advisor.verdict.instability import observed_distance
+from advisor.verdict.instability import Observed, observe_distance
 from advisor.verdict.learning_curve import learning_curve
 from advisor.verdict.ranking import rank_features
 from advisor.verdict.record import Findings
@@ -62,7 +62,7 @@ def _run_outcome(study: Study, plan: Plan, resources: Resources, end: float) -> 
         linear = best_linear(spec, found, verdict, scheduler, budget)
         ranking = rank_features(screen, verdict, scheduler, budget)
         curve = learning_curve(verdict, scheduler, budget) if spec.learning_curve else None
-        distance = observed_distance(verdict, scheduler, budget) if screen.forecast else None
+        observed = observe_distance(verdict, scheduler, budget) if screen.forecast else Observed()
     return Findings(
         workload=workload,
         screen=screen,
@@ -72,7 +72,7 @@ def _run_outcome(study: Study, plan: Plan, resources: Resources, end: float) -> 
         linear=linear,
         ranking=ranking,
         curve=curve,
-        distance=distance,
+        observed=observed,
         front=front,
         baseline=compare_with_baseline(spec, plan.baseline, workload, verdict, scheduling, budget),
         selection=compare_selections(found.validated, verdict) if budget.for_refit() > 0 else [],

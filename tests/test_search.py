@@ -45,9 +45,9 @@ def test_the_result_is_the_same_for_any_number_of_jobs(engine):
     assert one.predict(data).equals(three.predict(data))
 
 
-def test_the_screen_changes_where_trials_go_not_how_many():
+def test_the_screen_spares_most_trials():
     spec, data = spec_for("regression", folds=2), cohort("regression", 60)
-    assert advisor.run(spec, data).result["trials"] == advisor.run(spec, data, screen=False).result["trials"]
+    assert advisor.run(spec, data).result["trials"] < advisor.run(spec, data, screen=False).result["trials"] / 2
 
 
 @pytest.mark.parametrize(
@@ -84,9 +84,13 @@ def test_candidates_share_folds_and_see_only_training_rows(register, tmp_path):
 
     register(families=[family(on_fit=note, space={"size": [1, 2]}, needs_groups=True)])
     advisor.run(quick(models=["double"], trials=2), noise(50, 3, 0) + np.array([5, 5, 5, 0]))
-    by_size = {size: sorted(rows for each, rows, _ in log.read() if each == size and len(rows) < 50) for size in (1, 2)}
+    by_size = {
+        size: sorted(rows for each, rows, _ in log.read() if each == size and len(rows) == 40) for size in (1, 2)
+    }
     assert len(by_size[1]) == 5
     assert by_size[1] == by_size[2]
+    thirds = {tuple(rows) for _, rows, _ in log.read() if len(rows) < 20}
+    assert sorted(row for own in thirds for row in own) == list(range(50))
     assert max(mean for *_, mean in log.read()) < 1e-9  # centred on the fold's own rows
 
 

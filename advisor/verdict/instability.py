@@ -1,5 +1,7 @@
 """The instability that a run observes: how far its model differs between disjoint thirds of the patients."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from advisor.fitting.budget import Budget
@@ -12,20 +14,27 @@ from advisor.verdict.verdict import Verdict
 _ENOUGH_WEIGHT = 0.85
 
 
-def observed_distance(verdict: Verdict, scheduler: Scheduler, budget: Budget) -> float | None:
-    """The run's own estimate of the typical distance; None if a third is too small to fit, or time runs out."""
+class Observed(NamedTuple):
+    distance: float | None = None
+    """None if a third is too small to fit, or time ran out."""
+    fits: int = 0
+
+
+def observe_distance(verdict: Verdict, scheduler: Scheduler, budget: Budget) -> Observed:
+    """The run's own estimate of the typical distance."""
     workload, weights = scheduler.workload, verdict.recommended.weights
     dataset = workload.dataset
     kinds = dataset.task.sampler.required_rows(dataset.y).values()
     if not all(rows[~workload.held_out(split)].any() for rows in kinds for split in THIRDS):
-        return None
+        return Observed()
     # The lightest paths would take much of the time, and hardly move the blend.
     heavy = sorted(along_paths(weights), key=lambda own: -sum(map(weights.__getitem__, own)))
     heavy = heavy[: 1 + np.cumsum([sum(map(weights.__getitem__, own)) for own in heavy]).searchsorted(_ENOUGH_WEIGHT)]
     sets = [JobSet([Job(tuple(c.recipe for c in own), split) for split in THIRDS], own[-1].cost) for own in heavy]
     scheduler.run(sets, budget.for_search)
+    fits = sum(len(each.results) for each in sets)
     if any(each.stop for each in sets):
-        return None
+        return Observed(None, fits)
     shares, predictor = np.array([weights[each] for own in heavy for each in own]), dataset.task.predictor
     predictions = np.full((len(THIRDS), len(dataset.y), verdict.out_of_fold.shape[1]), np.nan)
     for own, split in zip(predictions, THIRDS, strict=True):
@@ -34,4 +43,4 @@ def observed_distance(verdict: Verdict, scheduler: Scheduler, budget: Budget) ->
     # Every row is held out by two of the thirds. Their variance is that of a study a third the size.
     apart = np.nan_to_num(np.nanmax(predictions, axis=0) - np.nanmin(predictions, axis=0), nan=np.inf)
     distance = np.sqrt(np.square(predictor.in_unit_of_epsilon(apart, dataset.y)).mean() / 2) * LAWS["observed"]
-    return float(distance) if 0 < distance < np.inf else None
+    return Observed(float(distance) if 0 < distance < np.inf else None, fits)

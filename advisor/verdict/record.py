@@ -27,6 +27,7 @@ from advisor.screening.screen import Screen
 from advisor.search.search import Search
 from advisor.verdict.cost_front import CostFront
 from advisor.verdict.estimates import reported
+from advisor.verdict.instability import Observed
 from advisor.verdict.references import Linear
 from advisor.verdict.verdict import Choice, Verdict
 
@@ -45,7 +46,7 @@ class Findings:
     linear: Linear | None
     ranking: FeatureRanking
     curve: LearningCurve | None
-    distance: float | None
+    observed: Observed
     front: CostFront | None
     baseline: Comparison | None
     selection: list[Selection]
@@ -93,7 +94,7 @@ def run_section(found: Findings) -> RunSection:
         "learning_curve": found.curve,
         "baseline": found.baseline,
         "cost_front": found.front and found.front.points(verdict.recommended.estimate),
-        "observed_distance": found.distance,
+        "observed_distance": found.observed.distance,
     }
     return RunSection(
         outcome=dataset.name,
@@ -101,7 +102,7 @@ def run_section(found: Findings) -> RunSection:
         metric_label=task.scorer.metrics[verdict.metric].label,
         estimate=verdict.recommended.estimate,
         better_than_chance=verdict.better_than_chance,
-        fits=found.search.fits + len(verdict.recommended.fitted),
+        fits=found.search.fits + len(verdict.recommended.fitted) + found.observed.fits,
         trials=found.search.trials,
         folds=folds.count,
         repeats=folds.repeats,
