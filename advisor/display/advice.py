@@ -163,9 +163,7 @@ def outcome_advice(record: RunSection) -> list[tuple[str, str]]:
     ours, its = record.estimate.value, simplest.estimate.value
     cost = "" if ours is None or its is None else f", a difference of {number(round(its - ours, 3))}"
     fates = Counter(candidate.status for candidate in record.candidates)
-    dropped = [
-        each.family for each in record.screen.families if each.status == "dropped" and not each.removed.get("forecast")
-    ]
+    dropped = record.screen.unaffordable
     search = f"{fates['screened']:,} of {fates.total():,} settings were screened out before training"
     lines = [
         ("Use", model) if record.better_than_chance else ("Best found", model),

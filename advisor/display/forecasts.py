@@ -113,11 +113,10 @@ def forecast_lines(screen: ScreenSummary) -> list[tuple[str, str]]:
 def families_line(screen: ScreenSummary) -> str:
     kept = [each.family for each in screen.families if each.status == "kept"]
     idle = [each.family for each in screen.families if each.removed.get("forecast")]
-    other = [each.family for each in screen.families if each.family not in (*kept, *idle)]
     groups = {
         "A run would train": kept,
         "Forecast to add nothing here:": idle,
-        "Dropped, for the reasons below:": other,
+        "Dropped, for the reasons below:": screen.unaffordable,
     }
     return " ".join(f"{head} {listing(names, 30)}." for head, names in groups.items() if names)
 

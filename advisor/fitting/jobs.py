@@ -89,7 +89,8 @@ class Workload:
     """Narrowed to the task. It holds code, so another process is sent the workload `without_code`."""
     subsets: Mapping[int, Subset] = field(default_factory=dict)
     """For each split, the measurements that its models may use; empty if all."""
-    _narrowed: dict[Subset, tuple[Dataset, Arrays]] = field(default_factory=dict, init=False)
+    _narrowed: dict[Subset, Dataset] = field(default_factory=dict, init=False)
+    _extractions: dict[tuple[Subset, str], Array] = field(default_factory=dict, init=False)
     _encoded: dict[tuple[int, float], tuple[Array, Encoder]] = field(default_factory=dict, init=False)
 
     def without_code(self) -> "Workload":
@@ -136,22 +137,27 @@ class Workload:
 
     def dataset_for(self, split: int) -> Dataset:
         """The data set as a split's models may see it."""
-        if (subset := self._subset(split)) and subset not in self._narrowed:
-            self._narrowed[subset] = self.dataset.within(subset), {}
-        return self._narrowed[subset][0] if subset else self.dataset
+        return self._within(subset) if (subset := self._subset(split)) else self.dataset
+
+    def _within(self, subset: Subset) -> Dataset:
+        if subset not in self._narrowed:
+            self._narrowed[subset] = self.dataset.within(subset)
+        return self._narrowed[subset]
 
     def _blocks_of(self, split: int, steps: list[Step]) -> Blocks:
         """All rows. A sensor's features depend on which others there are, so each subset extracts its own."""
         if not (subset := self._subset(split)) or subset.sensors is None:
             return self.blocks
-        data, extracted = self.dataset_for(split), self._narrowed[subset][1]
-        for step in (each for each in steps if not each.reducer.learns and each.source not in extracted):
-            extracted[step.source] = self._extracted(step, data)
-        return data.blocks | extracted
+        extracted = {step.source: self._extracted(step, subset) for step in steps if not step.reducer.learns}
+        return self._within(subset).blocks | extracted
 
-    def _extracted(self, step: Step, data: Dataset) -> Array:
-        context, chunks = Context(data.task.kind, 0, self._outputs, channels=data.channels), chunks_of(data.blocks)
-        return in_row_order(chunks, [extract(step.reducer, step.params, context, data.blocks, each) for each in chunks])
+    def _extracted(self, step: Step, subset: Subset) -> Array:
+        if (key := (subset, step.source)) not in self._extractions:
+            data = self._within(subset)
+            context, chunks = Context(data.task.kind, 0, self._outputs, channels=data.channels), chunks_of(data.blocks)
+            outputs = [extract(step.reducer, step.params, context, data.blocks, each) for each in chunks]
+            self._extractions[key] = in_row_order(chunks, outputs)
+        return self._extractions[key]
 
     @cached_property
     def _thirds(self) -> Array:
@@ -211,10 +217,7 @@ class Workload:
         data, rows, by_sensor = self.dataset, self.training_rows(job.split), []
         if job.reducer:
             step = Step(self.registry.find("reducer", job.reducer[0]).component, job.reducer[1])
-            for subset in (Subset((name,), (), (name,)) for name in data.sensors):
-                if subset not in self._narrowed:
-                    self._narrowed[subset] = data, {step.source: self._extracted(step, data.within(subset))}
-                by_sensor.append(self._narrowed[subset][1][step.source][rows])
+            by_sensor = [self._extracted(step, Subset((name,), (), (name,)))[rows] for name in data.sensors]
         evidence, usable = evidence_of(data, rows, self._outcome_for(job.split)[rows], job.prices, by_sensor, job.worth)
         return best_subsets(evidence, job.prices, job.prices.budgets(), usable, self.seed)
 

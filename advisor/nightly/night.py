@@ -151,9 +151,7 @@ class Night:
             seconds=time.monotonic() - started,
             rationed=rationed,
             rows=screen.sample.rows,
-            dropped=[
-                each.family for each in screen.families if each.status == "dropped" and not each.removed.get("forecast")
-            ],
+            dropped=screen.unaffordable,
             **prints,
         )
         details = {"run": number, "estimate": run.estimate, "promoted": promoted, "affordable": affordable}

@@ -188,6 +188,11 @@ class ScreenSummary(Record):
     minimum_sample: MinimumSample
     forecast: Forecast | None = None
 
+    @property
+    def unaffordable(self) -> list[str]:
+        """The dropped families, less those that were only forecast to add nothing."""
+        return [each.family for each in self.families if each.status == "dropped" and not each.removed.get("forecast")]
+
 
 class ScreenSection(Section, ScreenSummary):
     candidates: list[CandidateFate]

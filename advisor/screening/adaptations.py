@@ -8,7 +8,6 @@ from advisor.results.screen import Affordable, Step
 from advisor.screening.candidates import Candidate, profiles_along
 from advisor.screening.family_screen import FamilyScreen, Rules
 from advisor.screening.forecast import Forecaster, with_extracted
-from advisor.screening.guesses import starts_of
 from advisor.screening.laws import LAWS
 from advisor.screening.screen import Screen
 
@@ -27,12 +26,8 @@ def _by_scope(screened: FamilyScreen, rules: Rules) -> list[list[tuple[Size, Can
     return sorted(scopes.values(), key=lambda own: min(each.capacity / size.number for size, each in own))
 
 
-def _first_guess(screened: FamilyScreen) -> Candidate:
-    return starts_of(screened.family, screened.candidates)[0].guess(screened.candidates)
-
-
 def _usual_number(screened: FamilyScreen, scopes: list[list[tuple[Size, Candidate]]]) -> int:
-    guess = _first_guess(screened)
+    guess = screened.first_guess
     return next((size.number for own in scopes for size, each in own if each is guess), scopes[0][0][0].number)
 
 
@@ -89,7 +84,7 @@ def _for_family(screened: FamilyScreen, screen: Screen) -> Iterator[Step]:
         if other and all(own for own, _ in pair):
             plain, bayesian = (Forecaster([each]).at(situation).distance for each in pair)
         else:
-            plain = (guess := _first_guess(screened)).distance
+            plain = (guess := screened.first_guess).distance
             bayesian = replace(plain, typical=situation.typical(guess.variance * LAWS["bayesian"]))
         before, after = (each.epsilon(rules.delta) for each in (plain, bayesian))
         yield Step(adaptation=_BAYESIAN, step=f"Use {family.bayesian} for {family.name}", before=before, epsilon=after)

@@ -82,6 +82,11 @@ class Candidate:
         return self.recipe.record() | {name: float(f"{getattr(self, name):.6g}") for name in sizes}
 
     @property
+    def path_key(self) -> str:
+        """Shared by the candidates that differ only along their family's path."""
+        return self.recipe.without(self.family.path).key
+
+    @property
     def predicted_gap(self) -> float:
         return predicted_gap(self.capacity, self.capacity_ratio)
 
@@ -163,5 +168,5 @@ def along_paths(candidates: Iterable[Candidate]) -> list[list[Candidate]]:
     """The candidates in groups that one call can fit, each in the order of its family's path."""
     paths: dict[str, list[Candidate]] = {}
     for each in candidates:
-        paths.setdefault(each.recipe.without(each.family.path).key, []).append(each)
+        paths.setdefault(each.path_key, []).append(each)
     return [sorted(own, key=lambda each: each.position.get(each.family.path or "", 0)) for own in paths.values()]

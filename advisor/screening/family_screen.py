@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from advisor.plugin import Family, Profile, Reducer
 from advisor.screening.candidates import Candidate, Reduction, candidates_of, profiles_along, settings
+from advisor.screening.guesses import starts_of
 from advisor.screening.laws import Situation
 from advisor.screening.pareto import undominated
 
@@ -64,6 +65,11 @@ class FamilyScreen:
     @property
     def survivors(self) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate not in self.removed]
+
+    @property
+    def first_guess(self) -> Candidate:
+        """Where its search would start, had nothing been removed."""
+        return starts_of(self.family, self.candidates)[0].guess(self.candidates)
 
     def dropped(self, rule: str, reason: str) -> "FamilyScreen":
         """The same family, with all that had survived removed by this rule."""

@@ -9,7 +9,6 @@ from statistics import geometric_mean
 from advisor.plugin import Calibration
 from advisor.screening.candidates import profiles_along
 from advisor.screening.family_screen import FamilyScreen, Rules
-from advisor.screening.guesses import starts_of
 from advisor.screening.laws import Situation
 from advisor.screening.pac import Distance
 
@@ -54,8 +53,7 @@ class Forecaster:
             if "table" in each.family.inputs:
                 tables.append((each.family.calibration.get(task), each.family.linear))
             else:
-                start = starts_of(each.family, each.candidates)[0]
-                networks.append(start.guess(each.candidates).capacity / each.family.constant_for(task))
+                networks.append(each.first_guess.capacity / each.family.constant_for(task))
         return cls(tables, networks)
 
     def at(self, situation: Situation) -> Outlook:
@@ -84,7 +82,7 @@ def with_extracted(screens: Sequence[FamilyScreen], rules: Rules) -> Situation:
     """The situation, counting the features that are extracted from files."""
     if not rules.profile.shapes:
         return rules.situation
-    reductions = {c.recipe.key: c.reduction for each in screens for c in each.candidates[-1:]}.values()
+    reductions = [each.candidates[-1].reduction for each in screens if each.candidates]
     widths = [seen.d for each in reductions for seen in profiles_along(each, rules.profile)]
     return replace(rules.situation, features=max([rules.situation.features, *widths]) or 100)
 

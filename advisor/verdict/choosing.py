@@ -70,7 +70,7 @@ class Chooser:
 
 def _contenders(validated: list[Validated], predictions: Array, task: Task, y: Outcome) -> Contenders:
     families = [each.candidate.family for each in validated]
-    paths = [each.candidate.recipe.without(each.candidate.family.path).key for each in validated]
+    paths = [each.candidate.path_key for each in validated]
     typical = np.median(predictions.mean(axis=1), axis=0)
     return Contenders(
         task.scorer.residuals(y, predictions),
