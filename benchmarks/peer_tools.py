@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from benchmarks.scoring import unseen_score
+from benchmarks.scoring import loss_times, unseen_loss, unseen_score
 
 
 def encoder(features):
@@ -25,16 +25,21 @@ def encoder(features):
     )
 
 
-def laid_out(task, model, unseen):
+def laid_out(task, model, unseen, y):
     if task == "classification":
         return pd.DataFrame(np.asarray(model.predict_proba(unseen)), columns=[f"p_{c}" for c in model.classes_])
-    return pd.DataFrame({"risk" if task == "survival" else "prediction": np.asarray(model.predict(unseen))})
+    frame = pd.DataFrame({"risk" if task == "survival" else "prediction": np.asarray(model.predict(unseen))})
+    if task == "survival":
+        times = loss_times({"time": "time", "event": "event"}, pd.DataFrame(y))
+        curves = np.array([curve(times) for curve in model.predict_survival_function(unseen)])
+        frame[[f"survival_{time}" for time in times]] = curves
+    return frame
 
 
 def through_pipeline(task, model, features, y, unseen):
     from sklearn.pipeline import make_pipeline
 
-    return laid_out(task, make_pipeline(encoder(features), model).fit(features, y), unseen)
+    return laid_out(task, make_pipeline(encoder(features), model).fit(features, y), unseen, y)
 
 
 def linear(task, features, y, unseen):
@@ -58,7 +63,7 @@ def forest(task, features, y, unseen):
     if task == "survival":
         from sksurv.ensemble import RandomSurvivalForest
 
-        model = RandomSurvivalForest(300, random_state=0, low_memory=True)
+        model = RandomSurvivalForest(300, random_state=0)
     else:
         model = (RandomForestRegressor if task == "regression" else RandomForestClassifier)(300, random_state=0)
     return through_pipeline(task, model, features, y, unseen), None
@@ -75,13 +80,13 @@ def autogluon(task, features, y, unseen):
             presets="best_quality",
             num_stack_levels=0,
             dynamic_stacking=False,
-            time_limit=60,
+            time_limit=60 if len(y) <= 2000 else 600,
             num_cpus=1,
             ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
         )
         claimed = model.leaderboard().set_index("model").loc[model.model_best, "score_val"]
         if task == "regression":
-            return laid_out(task, model, unseen), claimed
+            return laid_out(task, model, unseen, y), claimed
         return model.predict_proba(unseen).add_prefix("p_").reset_index(drop=True), claimed
 
 
@@ -91,7 +96,7 @@ def flaml(task, features, y, unseen):
     metric = "r2" if task == "regression" else "roc_auc" if y.nunique() == 2 else "roc_auc_ovr"
     model = AutoML()
     model.fit(features, y, task=task, metric=metric, time_budget=15, n_jobs=1, seed=0, verbose=0)
-    return laid_out(task, model, unseen), 1 - model.best_loss
+    return laid_out(task, model, unseen, y), 1 - model.best_loss
 
 
 def optuna_sksurv(task, features, y, unseen):
@@ -101,7 +106,7 @@ def optuna_sksurv(task, features, y, unseen):
     from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
     from sksurv.linear_model import CoxPHSurvivalAnalysis
 
-    def build(trial):
+    def build(trial, is_final=False):
         family = trial.suggest_categorical("family", ["cox", "forest", "boosting"])
         if family == "cox":
             return CoxPHSurvivalAnalysis(alpha=trial.suggest_float("alpha", 1e-2, 1e3, log=True))
@@ -111,7 +116,7 @@ def optuna_sksurv(task, features, y, unseen):
             "random_state": 0,
         }
         if family == "forest":
-            return RandomSurvivalForest(100, low_memory=True, **shared)
+            return RandomSurvivalForest(100, low_memory=not is_final, **shared)
         return GradientBoostingSurvivalAnalysis(
             learning_rate=trial.suggest_float("rate", 0.01, 0.3, log=True),
             max_depth=trial.suggest_int("depth", 1, 4),
@@ -126,7 +131,7 @@ def optuna_sksurv(task, features, y, unseen):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
     study.optimize(objective, timeout=60, catch=(ValueError,))
-    return through_pipeline(task, build(study.best_trial), features, y, unseen), study.best_value
+    return through_pipeline(task, build(study.best_trial, True), features, y, unseen), study.best_value
 
 
 def main(peer, task, outcome, folder):
@@ -142,7 +147,11 @@ def main(peer, task, outcome, folder):
     tools = {tool.__name__: tool for tool in (linear, forest, autogluon, flaml, optuna_sksurv)}
     predicted, claimed = tools[peer](task, features, y, unseen)
     seconds = time.perf_counter() - started
-    print(json.dumps({"score": unseen_score(task, outcome, test, predicted), "claimed": claimed, "seconds": seconds}))
+    scores = {
+        "score": unseen_score(task, outcome, test, predicted),
+        "loss": unseen_loss(task, outcome, test, predicted),
+    }
+    print(json.dumps(scores | {"claimed": claimed, "seconds": seconds}))
 
 
 if __name__ == "__main__":

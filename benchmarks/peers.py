@@ -30,17 +30,22 @@ def environment(work: Path) -> Path:
     return folder / "bin/python"
 
 
-def measure(draws: list[Draw], work: Path) -> pd.DataFrame:
+def _tools(draw: Draw) -> tuple[str, ...]:
+    return "linear", "forest", *(["optuna_sksurv"] if draw.task == "survival" else ["flaml", "autogluon"])
+
+
+def _measure_one(python: Path, draw: Draw, peer: str, core: int) -> dict:
+    arguments = peer, draw.task, json.dumps(draw.outcome), draw.folder
+    output = run_on([core], python, "-m", "benchmarks.peer_tools", *arguments).output
+    return {"table": draw.table, "draw": draw.number, "tool": peer, **json.loads(output.splitlines()[-1])}
+
+
+def measure(draws: list[Draw], work: Path, tools: tuple[str, ...] = ()) -> pd.DataFrame:
+    """Each of these `tools` on each draw; by default, every peer of its task."""
     python = environment(work)
-
-    def one(draw, peer, core):
-        arguments = peer, draw.task, json.dumps(draw.outcome), draw.folder
-        output = run_on([core], python, "-m", "benchmarks.peer_tools", *arguments).output
-        return {"table": draw.table, "draw": draw.number, "tool": peer, **json.loads(output.splitlines()[-1])}
-
     measurements = {
-        f"{draw.name}-{peer}": partial(one, draw, peer)
+        f"{draw.name}-{peer}": partial(_measure_one, python, draw, peer)
         for draw in draws
-        for peer in ("linear", "forest", *(["optuna_sksurv"] if draw.task == "survival" else ["flaml", "autogluon"]))
+        for peer in tools or _tools(draw)
     }
     return pd.DataFrame(measure_all(work / "peers", measurements))

@@ -10,11 +10,12 @@ def spec_for(task: str) -> dict:
     return {"task": task, **({"time": "time", "event": "event"} if task == "survival" else {"target": "y"})}
 
 
-def _outcome(task: str, score: np.ndarray, random: np.random.Generator) -> dict:
+def _outcome(task: str, score: np.ndarray, random: np.random.Generator, noise: float = 1.0) -> dict:
     if task == "survival":
-        event, censoring = random.exponential(np.exp(-score)), random.exponential(1.5, len(score))
+        event = np.exp(-score) * random.exponential(1, len(score)) ** noise
+        censoring = random.exponential(1.5, len(score))
         return {"time": np.minimum(event, censoring), "event": (event <= censoring).astype(int)}
-    noisy = score + random.normal(size=len(score))
+    noisy = score + noise * random.normal(size=len(score))
     return {"y": noisy if task == "regression" else (noisy > 0.3).astype(int)}
 
 
@@ -35,3 +36,26 @@ def signal(task: str, rows: int, features: int, seed: int) -> pd.DataFrame:
     X = random.normal(size=(rows, features)) + 0.5 * random.normal(size=(rows, 1))
     score = X[:, :10] @ np.linspace(0.4, -0.3, 10) + np.sin(2 * X[:, 10]) + 0.4 * X[:, 11] * X[:, 12]
     return pd.DataFrame(X.round(4)).add_prefix("x").assign(**_outcome(task, score, random))
+
+
+def _codes(X: np.ndarray, levels: int) -> np.ndarray:
+    X[:, 0] = np.floor(X[:, 0] * levels)
+    return np.random.default_rng(levels).normal(size=levels)[X[:, 0].astype(int)] + 2 * X[:, 0] / levels
+
+
+SHAPES = {
+    "60 codes": lambda X: _codes(X, 60),
+    "150 codes": lambda X: _codes(X, 150),
+    "steps": lambda X: np.floor(5 * X[:, 0]) % 2 + np.floor(7 * X[:, 1]) % 3 / 2 + (X[:, 2] > 0.9),
+    "products": lambda X: 20 * (X[:, 0] - 0.5) * (X[:, 1] - 0.5) * (X[:, 2] - 0.4),
+    "chequers": lambda X: (np.floor(3 * X[:, 0]) + np.floor(3 * X[:, 1])) % 2,
+    "periodic": lambda X: np.sin(40 * X[:, 0]) + 0.7 * np.sin(15 * X[:, 1]),
+}
+
+
+def jagged(task: str, shape: str, rows: int, seed: int) -> pd.DataFrame:
+    """An outcome with little noise and one of the `SHAPES`, beside columns that say nothing."""
+    random = np.random.default_rng([seed, rows])
+    X = random.random((rows, 6))
+    score = SHAPES[shape](X)
+    return pd.DataFrame(X.round(4)).add_prefix("x").assign(**_outcome(task, (score - score.mean()) / score.std(), random, 0.1))

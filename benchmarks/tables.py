@@ -81,6 +81,20 @@ REPORT = (
     Source("kidney_graft", "SurvSet/dataDIVAT3", S, 1500),
 )
 
+LARGE = (
+    Source("crash_death_large", "DAAG/nassCDS", C, 20_000, "dead", "weight injSeverity caseid"),
+    Source("bad_loan", "modeldata/lending_club", C, 6000, "Class"),
+    Source("taxi_tip", "modeldata/taxi", C, 6000, "tip"),
+    Source("arrest", "carData/Arrests", C, 2500, "released"),
+    Source("poverty_view", "carData/WVS", C, 3000, "poverty"),
+    Source("weekly_wage", "AER/CPS1988", R, 15_000, "wage"),
+    Source("hours_worked", "Ecdat/HI", R, 12_000, "whrswk", "wght"),
+    Source("body_weight", "openintro/yrbss", R, 8000, "weight"),
+    Source("computer_price_large", "Ecdat/Computers", R, 4000, "price"),
+    Source("ridership", "modeldata/Chicago", R, 3000, "ridership", "date"),
+)
+"""Reported on too, against AutoGluon alone."""
+
 CALIBRATION = (
     Source("telecom", "modeldata/wa_churn", C, 250, "churn"),
     Source("remote_work", "modeldata/stackoverflow", C, 800, "Remote"),
