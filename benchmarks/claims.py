@@ -1,7 +1,6 @@
 """One function for each claim. Each measures what is not yet in the work folder, and returns Markdown."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 
 from benchmarks import (
     commands,
+    comparisons,
     costs,
     explanations,
     features,
@@ -16,20 +16,17 @@ from benchmarks import (
     forecasts,
     guards,
     hard_cases,
+    honesty,
     nights,
-    peers,
     runs,
     speed,
-    synthetic,
     tables,
     volumes,
 )
 from benchmarks.gaps import gaps
-from benchmarks.harness import compute_all
-from benchmarks.picture import score_against_time
 from benchmarks.summaries import by_table, markdown, paired
 
-DRAWS, HONESTY_DRAWS, NOISE_RUNS = 3, 13, 60
+DRAWS = 3
 
 
 @dataclass(frozen=True)
@@ -59,70 +56,6 @@ def recorded_peers(setting: Setting) -> str:
     costs = f"Median {ours.seconds.median():.1f} s, longest {ours.seconds.max():.1f} s, "
     costs += f"at most {ours.megabytes.max():.0f} MB."
     return f"{markdown(leads.agg(['mean', 'median', 'min']).T.rename_axis('Lead over'), 4)}\n\n{costs}"
-
-
-def against_peers(setting: Setting) -> str:
-    draws = setting.draws()
-    every = pd.concat([peers.measure(draws, setting.work), runs.timed(draws, setting.work).assign(tool="advisor")])
-    scores = every.pivot_table(index="table", columns="tool", values="score")
-    seconds = every.pivot_table(index="table", columns="tool", values="seconds")
-    best = scores.drop(columns="advisor").max(axis=1)
-    lead = scores.advisor - best
-    score_against_time(scores.sub(best, axis=0), seconds, setting.work / "score-against-time.png")
-    by_tool = pd.DataFrame(
-        {
-            "tables": scores.count(),
-            "advisor's mean lead": scores.rsub(scores.advisor, axis=0).mean(),
-            "median lead": scores.rsub(scores.advisor, axis=0).median(),
-            "tables that advisor loses": scores.gt(scores.advisor, axis=0).sum(),
-            "claimed minus true": (every.claimed - every.score).groupby(every.tool).mean(),
-            "median seconds": seconds.median(),
-        }
-    )
-    headline = f"Lead over the best peer of each table: {paired(lead)}; worst {lead.min():+.4f} ({lead.idxmin()})."
-    return "\n\n".join([headline, markdown(by_tool), markdown(scores.assign(lead=lead, seconds=seconds.advisor))])
-
-
-def honesty(setting: Setting) -> str:
-    measured = runs.variant("default", tables.draws(tables.REPORT, HONESTY_DRAWS, setting.work), setting.work)
-    assert measured.unseen.min() >= 1000
-
-    def summary(some):
-        return {
-            "draws": len(some),
-            "claimed minus true": (some.claimed - some.score).mean(),
-            "covered": some.score.between(some.low, some.high).mean(),
-            "true score below the interval": (some.score < some.low).mean(),
-            "width over a plain bootstrap's": ((some.high - some.low) / some.plain_width).mean(),
-        }
-
-    parts = {"all": measured, **dict(iter(measured.groupby("task")))}
-    return markdown(pd.DataFrame([summary(some) for some in parts.values()], index=list(parts)))
-
-
-def _on_noise(task: str, shape: tuple[int, int, int], seed: int) -> dict:
-    import advisor
-
-    spec = synthetic.spec_for(task) | {"seed": seed} | ({"group": "patient"} if shape[2] > 1 else {})
-    result = advisor.run(spec, synthetic.noise(task, *shape, seed), jobs=1).result
-    return {"called": result["better_than_chance"], "excess": result["estimate"]["value"] - (task != "regression") / 2}
-
-
-def noise(setting: Setting) -> str:
-    shapes = {
-        "100 rows, 15 features": (100, 15, 1),
-        "60 rows, 2,000 features": (60, 2000, 1),
-        "30 patients with 4 rows each": (30, 10, 4),
-    }
-    rows = {}
-    for name, shape in shapes.items():
-        cases = {
-            f"{shape}-{seed}": partial(_on_noise, synthetic.TASKS[seed % 3], shape, seed) for seed in range(NOISE_RUNS)
-        }
-        found = pd.DataFrame(compute_all(setting.work / "noise", cases))
-        rows[name] = [len(found), int(found.called.sum()), found.excess.mean()]
-    columns = ["runs", "called better than chance", "mean estimate minus chance"]
-    return markdown(pd.DataFrame(rows, columns, dtype=object).T.rename_axis("Synthetic noise"))
 
 
 def _versus(default: pd.DataFrame, others: dict[str, pd.DataFrame]) -> str:
@@ -282,9 +215,11 @@ def competing(setting: Setting) -> str:
 
 CLAIMS = (
     recorded_peers,
-    against_peers,
-    honesty,
-    noise,
+    comparisons.against_peers,
+    comparisons.large_tables,
+    comparisons.jagged,
+    honesty.honesty,
+    honesty.noise,
     forecasts.forecast,
     forecasts.family_forecasts,
     forecasts.requirement,

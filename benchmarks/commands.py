@@ -13,8 +13,7 @@ import pandas as pd
 import yaml
 
 from benchmarks import synthetic
-from benchmarks.harness import ROOT, advisor_on, measure_all, run_on
-from benchmarks.speed import CORES
+from benchmarks.harness import CORES, ROOT, advisor_on, measure_all, run_on
 from benchmarks.summaries import markdown
 
 FILES = {"image": "liver", "volume": "head", "signal": "rehab", "volumetry": "mri"}

@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import synthetic
-from benchmarks.harness import ROOT, compute_all, measure_all, run_on
-from benchmarks.speed import CORES
+from benchmarks.harness import CORES, ROOT, compute_all, measure_all, run_on
 from benchmarks.summaries import markdown
 
 FORMS = ("survlime", "survlime-inf", "survlime-ks")

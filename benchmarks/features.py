@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from benchmarks.harness import ROOT, advisor_on, compute_all, measure_all
-from benchmarks.speed import CORES
+from benchmarks.harness import CORES, ROOT, advisor_on, compute_all, measure_all
 from benchmarks.summaries import markdown
 
 SIX = ["within_variance", "between_variance", "variance_ratio", "sequential", "rfecv", "qcfe"]

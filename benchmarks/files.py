@@ -9,8 +9,7 @@ import pandas as pd
 import yaml
 
 from advisor.screening.pac import predicted_gap
-from benchmarks.harness import ROOT, advisor_on, measure_all
-from benchmarks.speed import CORES
+from benchmarks.harness import CORES, ROOT, advisor_on, measure_all
 from benchmarks.summaries import markdown
 
 SETS = {"rehab": "rehab_uiprmd", "emg": "emg_myo", "stroke": "head_ct_ich", "sputum": "tb_sputum_zn"}

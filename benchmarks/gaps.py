@@ -1,14 +1,16 @@
-"""Choices made on the calibration tables: each formula's constant C, and the default engine."""
+"""Fits each formula's constant C on the calibration tables."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from advisor.screening.pac import implied_constant
-from benchmarks import runs, tables
-from benchmarks.summaries import paired
+from advisor_plugins.families import advisor_families
+from advisor_plugins.families.spaces import CONSTANTS_FILE
+from benchmarks import runs, synthetic, tables
+from benchmarks.summaries import markdown
 
 
 def gaps(measured: pd.DataFrame) -> pd.DataFrame:
@@ -17,24 +19,20 @@ def gaps(measured: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["run", "task", "m", "family", "reduced", "capacity", "predicted", "gap"])
 
 
-def gap_constants(work: Path, count: int = 2) -> str:
-    """Rewrite the built-in constants so that predicted gaps are centred on observed ones, for each family and task."""
-    from advisor_plugins.families.spaces import CONSTANTS_FILE
+def table_families(task: str) -> list[str]:
+    """The built-in families that take a table, whether or not a default run trains them."""
+    return [each.name for each in advisor_families() if task in each.tasks]
 
-    draws = tables.draws(tables.CALIBRATION, count, work)
-    by_engine = {
-        name: runs.variant(f"calibration-{name}", draws, work, {"engine": name})
-        for name in ("optuna", "pymoo", "random")
-    }
-    seen = gaps(pd.concat(by_engine.values()))
-    seen = seen[seen.gap > 0]
+
+def gap_constants(work: Path, only: Collection[str] = ()) -> str:
+    """Rewrite the constants, or `only` some, so that each family and task's predicted gaps centre on observed ones."""
+    draws, measured = tables.draws(tables.CALIBRATION, 1, work), []
+    for task in synthetic.TASKS:
+        keys = {"models": [name for name in table_families(task) if name in only or not only], "folds": 3}
+        measured.append(runs.variant("gaps", [each for each in draws if each.task == task], work, keys))
+    seen = gaps(pd.concat(measured)).query("gap > 0")
     fitted = seen.groupby(["family", "task"]).apply(lambda own: implied_constant(own.capacity, own.m, own.gap))
     constants = {family: own.droplevel(0).round(2).to_dict() for family, own in fitted.groupby(level=0)}
     CONSTANTS_FILE.write_text(json.dumps(json.loads(CONSTANTS_FILE.read_text()) | constants, indent=1) + "\n")
-    chance = by_engine.pop("random")
-    lines = [
-        f"{name} minus random: unseen score {paired(each.score - chance.score)}; "
-        f"ln of best validated loss {paired(np.log(each.best_loss / chance.best_loss))}"
-        for name, each in by_engine.items()
-    ]
-    return "\n".join([f"Wrote {CONSTANTS_FILE.name}.", *lines])
+    ranks = seen.groupby("family").apply(lambda own: own.predicted.corr(own.gap, method="spearman"))
+    return f"Wrote {CONSTANTS_FILE.name}.\n\n{markdown(ranks.to_frame('Spearman of predicted and observed gaps'))}"

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+CORES = sorted(os.sched_getaffinity(0))
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -25,12 +26,12 @@ class Finished:
     """The peak of its largest process."""
 
 
-def run_on(cores: Iterable[int], *command: object) -> Finished:
+def run_on(cores: Iterable[int], *command: object, cwd: Path = ROOT) -> Finished:
     """Time a whole process that may use only these cores."""
     pinned = ["taskset", "-c", ",".join(map(str, cores)), *map(str, command)]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
-        process = subprocess.Popen(pinned, stdout=output, stderr=errors, cwd=ROOT, env=os.environ | ONE_THREAD)
+        process = subprocess.Popen(pinned, stdout=output, stderr=errors, cwd=cwd, env=os.environ | ONE_THREAD)
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - started, status
         output.seek(0)
@@ -40,8 +41,8 @@ def run_on(cores: Iterable[int], *command: object) -> Finished:
         return Finished(output.read(), seconds, usage.ru_maxrss / 1024)
 
 
-def advisor_on(cores: Iterable[int], *arguments: object) -> Finished:
-    return run_on(cores, sys.executable, "-m", "advisor", *arguments)
+def advisor_on(cores: Iterable[int], *arguments: object, cwd: Path = ROOT) -> Finished:
+    return run_on(cores, sys.executable, "-m", "advisor", *arguments, cwd=cwd)
 
 
 def compute_all(folder: Path, computations: dict[str, Callable[[], dict]]) -> list[dict]:

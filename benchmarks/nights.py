@@ -17,8 +17,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import synthetic
-from benchmarks.harness import advisor_on, compute_all
-from benchmarks.speed import CORES
+from benchmarks.harness import CORES, advisor_on, compute_all
 from benchmarks.summaries import markdown
 
 SPECS, NIGHTS, HISTORIES, KILLS = 50, 30, 24, 30

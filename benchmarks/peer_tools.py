@@ -39,7 +39,9 @@ def laid_out(task, model, unseen, y):
 def through_pipeline(task, model, features, y, unseen):
     from sklearn.pipeline import make_pipeline
 
-    return laid_out(task, make_pipeline(encoder(features), model).fit(features, y), unseen, y)
+    fitted = make_pipeline(encoder(features), model).fit(features, y)
+    # A grid search passes on no survival curves.
+    return laid_out(task, make_pipeline(fitted[0], getattr(model, "best_estimator_", model)), unseen, y)
 
 
 def linear(task, features, y, unseen):
@@ -134,18 +136,23 @@ def optuna_sksurv(task, features, y, unseen):
     return through_pipeline(task, build(study.best_trial, True), features, y, unseen), study.best_value
 
 
-def main(peer, task, outcome, folder):
-    started = time.perf_counter()
-    warnings.simplefilter("ignore")
-    outcome = json.loads(outcome)
-    train, test = (pd.read_csv(f"{folder}/{part}.csv") for part in ("train", "test"))
+def split(task, outcome, train, test):
+    """The training features, their outcome and the unseen features."""
     if task == "survival":
         y = np.rec.fromarrays([train[outcome["event"]].astype(bool), train[outcome["time"]] * 1.0], names="event,time")
     else:
         y = train[outcome["target"]]
     features, unseen = (frame.drop(columns=list(outcome.values())) for frame in (train, test))
+    return features, y, unseen
+
+
+def main(peer, task, outcome, folder):
+    started = time.perf_counter()
+    warnings.simplefilter("ignore")
+    outcome = json.loads(outcome)
+    train, test = (pd.read_csv(f"{folder}/{part}.csv") for part in ("train", "test"))
     tools = {tool.__name__: tool for tool in (linear, forest, autogluon, flaml, optuna_sksurv)}
-    predicted, claimed = tools[peer](task, features, y, unseen)
+    predicted, claimed = tools[peer](task, *split(task, outcome, train, test))
     seconds = time.perf_counter() - started
     scores = {
         "score": unseen_score(task, outcome, test, predicted),

@@ -13,6 +13,7 @@ import pandas as pd
 
 from advisor.screening.candidates import along_paths
 from advisor.screening.laws import LAWS
+from advisor_plugins.families.catalogue_libraries import FAMILIES as LIBRARIES
 from benchmarks.cohorts import Cohort, distances
 from benchmarks.harness import compute_all
 
@@ -75,7 +76,7 @@ class _InProcess:
 
 
 class OneSample:
-    """The stages of a run with `effort: quick` and every default family, open to inspection."""
+    """The stages of a quick run of every default family and, on a small sample, the libraries' too."""
 
     def __init__(self, cohort: Cohort, sample: pd.DataFrame) -> None:
         from advisor.data.blocks import Blocks
@@ -91,7 +92,8 @@ class OneSample:
         study = load_study(load_spec(cohort.spec), installed(), sample)
         self.dataset = dataset = study.datasets[0]
         names = [each.family.name for each in screen_dataset(study.spec, dataset, study.registry).families]
-        self.spec = study.spec.model_copy(update={"models": names, "effort": "quick"})
+        self._others = [each.name for each in LIBRARIES if cohort.source.task in each.tasks and cohort.rows <= 400]
+        self.spec = study.spec.model_copy(update={"models": names + self._others, "effort": "quick"})
         plan = plan_outcome(replace(study, spec=self.spec), dataset)
         self.screen, self.workload = plan.screen, Workload(dataset, plan.folds, 0, dataset.blocks, study.registry)
         unseen = read_table(cohort.unseen, [each.name for each in dataset.features if each.type == "categorical"])
@@ -114,7 +116,7 @@ class OneSample:
         return pd.DataFrame(task.reporter.table(predictions, task.scorer.decide(self.dataset.y, self._fitted)))
 
     def blends(self) -> tuple[dict[str, pd.DataFrame], dict[str, float]]:
-        """Each family's own blend's predictions, and its share of the blend of all."""
+        """Each family's own blend's predictions, and its share of the blend of all. A library's lowers no other."""
         from advisor.fitting.budget import Budget
         from advisor.fitting.scheduler import Scheduler
         from advisor.search.search import search
@@ -129,7 +131,9 @@ class OneSample:
             return chooser.members(chooser.final[0])
 
         alone, shares = {}, dict.fromkeys((each.candidate.family.name for each in validated), 0.0)
-        for member, weight in members(validated).items():
+        usual = members([each for each in validated if each.candidate.family.name not in self._others])
+        beside = {member: weight for member, weight in members(validated).items() if member.family.name in self._others}
+        for member, weight in (usual | beside).items():
             shares[member.family.name] += weight
         for name in shares:
             own = members([each for each in validated if each.candidate.family.name == name])

@@ -38,6 +38,12 @@ def signal(task: str, rows: int, features: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(X.round(4)).add_prefix("x").assign(**_outcome(task, score, random))
 
 
+def classes(count: int, rows: int, features: int) -> pd.DataFrame:
+    random, y = np.random.default_rng(0), np.arange(rows) % count
+    X = 0.7 * random.normal(size=(count, features))[y] + random.normal(size=(rows, features))
+    return pd.DataFrame(X.round(4)).add_prefix("x").assign(y=[f"c{each}" for each in y])
+
+
 def _codes(X: np.ndarray, levels: int) -> np.ndarray:
     X[:, 0] = np.floor(X[:, 0] * levels)
     return np.random.default_rng(levels).normal(size=levels)[X[:, 0].astype(int)] + 2 * X[:, 0] / levels
@@ -58,4 +64,8 @@ def jagged(task: str, shape: str, rows: int, seed: int) -> pd.DataFrame:
     random = np.random.default_rng([seed, rows])
     X = random.random((rows, 6))
     score = SHAPES[shape](X)
-    return pd.DataFrame(X.round(4)).add_prefix("x").assign(**_outcome(task, (score - score.mean()) / score.std(), random, 0.1))
+    return (
+        pd.DataFrame(X.round(4))
+        .add_prefix("x")
+        .assign(**_outcome(task, (score - score.mean()) / score.std(), random, 0.1))
+    )

@@ -22,6 +22,7 @@ class Source:
     rows: int
     target: str = ""
     drop: str = ""  # identifiers and columns that give the outcome away
+    group: str = ""  # `rows` then counts its values
 
     def load(self) -> pd.DataFrame:
         package, item = self.origin.split("/")
@@ -50,6 +51,7 @@ class Draw:
     task: str
     outcome: dict[str, str]
     folder: Path
+    group: str = ""
 
     @property
     def name(self) -> str:
@@ -57,7 +59,9 @@ class Draw:
 
     @property
     def spec(self) -> dict[str, str]:
-        return {"task": self.task, "data": str(self.folder / "train.csv"), **self.outcome}
+        return {"task": self.task, "data": str(self.folder / "train.csv"), **self.outcome} | (
+            {"group": self.group} if self.group else {}
+        )
 
 
 C, R, S = "classification", "regression", "survival"
@@ -95,6 +99,13 @@ LARGE = (
 )
 """Reported on too, against AutoGluon alone."""
 
+GROUPED = (
+    Source("pupil_maths", "mlmRev/egsingle", R, 60, "math", "schoolid", "childid"),
+    Source("blue_collar", "AER/PSID7682", C, 50, "occupation", "", "id"),
+    Source("immunised", "mlmRev/guImmun", C, 150, "immun", "kid comm", "mom"),
+)
+"""Several rows a person, for the intervals."""
+
 CALIBRATION = (
     Source("telecom", "modeldata/wa_churn", C, 250, "churn"),
     Source("remote_work", "modeldata/stackoverflow", C, 800, "Remote"),
@@ -129,13 +140,18 @@ CALIBRATION = (
 
 def draw(source: Source, number: int, work: Path) -> Draw:
     """Write (once) a seeded random split of a table under `work`."""
-    result = Draw(source.name, number, source.task, source.outcome, work / "draws" / f"{source.name}-{number}")
+    folder = work / "draws" / f"{source.name}-{number}"
+    result = Draw(source.name, number, source.task, source.outcome, folder, source.group)
     if not (result.folder / "test.csv").exists():
-        frame = source.load()
-        order = np.random.default_rng([zlib.crc32(source.name.encode()), number]).permutation(len(frame))
+        frame, random = source.load(), np.random.default_rng([zlib.crc32(source.name.encode()), number])
+        order, count = random.permutation(len(frame)), source.rows
+        if source.group:
+            codes, patients = pd.factorize(frame[source.group])
+            turn = random.permutation(len(patients))[codes]
+            order, count = np.argsort(turn, kind="stable"), (turn < source.rows).sum()
         result.folder.mkdir(parents=True, exist_ok=True)
-        frame.iloc[order[: source.rows]].to_csv(result.folder / "train.csv", index=False)
-        frame.iloc[order[source.rows :][:MOST_UNSEEN_ROWS]].to_csv(result.folder / "test.csv", index=False)
+        frame.iloc[order[:count]].to_csv(result.folder / "train.csv", index=False)
+        frame.iloc[order[count:][:MOST_UNSEEN_ROWS]].to_csv(result.folder / "test.csv", index=False)
     return result
 
 

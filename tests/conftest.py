@@ -25,8 +25,8 @@ settings.load_profile("seeded")
 def compiled():
     """Compile once, and in this process, so that forked workers start warm and budgets measure only fits."""
     from advisor.plugin import Context
+    from advisor_plugins.families.boosting import Boosting
     from advisor_plugins.families.linear import Ridge
-    from advisor_plugins.families.trees import Boosting
 
     data = cohort("regression", 30)
     X, y = data[["age", "marker"]].to_numpy(), data["y"].to_numpy()

@@ -12,7 +12,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 import advisor
 from advisor.plugin import Context
 from advisor_plugins.common.curves import outcome
-from advisor_plugins.families import linear, parametric, trees
+from advisor_plugins.families import boosting, linear, parametric, trees
 from advisor_plugins.families.likelihood import Response
 from advisor_plugins.families.penalised import Solver
 
@@ -100,7 +100,7 @@ def test_the_tree_finds_the_same_partition_as_scikit_learn():
     [
         (linear.Ridge, {}, [1, 2, 4]),
         (linear.Lasso, {}, [1, 2, 4]),
-        (trees.Boosting, {"depth": 2, "l2": 1, "cuts": "best", "feature_share": 0.5, "rate": 0.1}, [5, 10, 20]),
+        (boosting.Boosting, {"depth": 2, "l2": 1, "cuts": "best", "feature_share": 0.5, "rate": 0.1}, [5, 10, 20]),
     ],
 )
 def test_a_path_gives_what_separate_fits_give(model, params, values):

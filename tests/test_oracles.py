@@ -13,7 +13,7 @@ from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalFore
 from advisor.plugin import Context
 from advisor.verdict.selection import Contenders, Selector
 from advisor_plugins.common.curves import outcome
-from advisor_plugins.families import kernel, network, trees
+from advisor_plugins.families import boosting, kernel, network, trees
 from advisor_plugins.families.robust_transform import robust_transform
 from advisor_plugins.signals.movement import Movement
 
@@ -49,11 +49,16 @@ CASES = {
         FOREST | {"node_size": 30, "min_leaf": 10, "periods": 3, "average": "curves"},
         RandomSurvivalForest(**LIKE_FOREST | {"min_samples_split": 30, "min_samples_leaf": 10}),
     ),
-    "boosting": ("regression", trees.Boosting, BOOSTING, ensemble.GradientBoostingRegressor(**LIKE_BOOSTING)),
-    "boosted odds": ("classification", trees.Boosting, BOOSTING, ensemble.GradientBoostingClassifier(**LIKE_BOOSTING)),
+    "boosting": ("regression", boosting.Boosting, BOOSTING, ensemble.GradientBoostingRegressor(**LIKE_BOOSTING)),
+    "boosted odds": (
+        "classification",
+        boosting.Boosting,
+        BOOSTING,
+        ensemble.GradientBoostingClassifier(**LIKE_BOOSTING),
+    ),
     "boosted Cox": (
         "survival",
-        trees.Boosting,
+        boosting.Boosting,
         BOOSTING,
         GradientBoostingSurvivalAnalysis(**LIKE_BOOSTING | {"learning_rate": 0.1}),
     ),

@@ -80,12 +80,8 @@ class InputRecord:
         """The table with each column of percentages on the scale that training had: 0.45 or 45."""
         columns = dict(table.columns)
         for each in self.variables:
-            if (
-                each.quantiles
-                and (cells := table.find(each.name))
-                and cells.is_text
-                and (signed := cells.percentages()).any()
-            ):
+            cells = table.find(each.name) if each.quantiles else None
+            if cells and cells.is_text and (signed := cells.percentages()).any():
                 trained, seen = (
                     np.abs(each.quantiles).mean(),
                     np.abs(replace(cells, fractions=False).readable_numbers()[signed]),
@@ -99,13 +95,17 @@ class InputRecord:
         doubts, warnings, shifted = np.full(len(raw), "", dtype=object), [], {}
         one_each, gaps = np.unique(patients, return_index=True)[1], np.isnan(raw)
         far = (raw < self._fences[0]) | (raw > self._fences[1])
-        n_far, n_gaps = far.sum(axis=0), gaps.sum(axis=0)
+        n_far, n_gaps = far.sum(axis=0).tolist(), gaps.sum(axis=0).tolist()
         wandering = (
             self._wandering(raw[one_each]) if len(one_each) >= _FEWEST_TO_JUDGE else np.zeros(raw.shape[1], bool)
         )
         for at, (feature, trained) in enumerate(zip(self.features, self.variables, strict=True)):
+            is_category = feature.type == "categorical"
+            # A level that training did not have is a gap by now, unless it has joined the pooled one.
+            if not (n_gaps[at] or (POOLED in feature.levels if is_category else n_far[at] or wandering[at])):
+                continue
             name, why, empty = feature.name, None, gaps[:, at]
-            if feature.type == "categorical":
+            if is_category:
                 (cells,) = table.require([name])
                 empty, unseen = cells.blank() & np.isnan(known := feature.positions(cells)), np.zeros(len(raw), bool)
                 if (others := np.isnan(known) & ~empty).any():

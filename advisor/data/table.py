@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +26,9 @@ TableSource = Any  # a path, "example:NAME" or a pandas DataFrame
 FILE_OPTIONS = ("decimal", "sheet", "encoding")
 """The fields of `Reading` that belong to one file, and can be given wherever one is read."""
 BEYOND_LIMIT = re.compile(r"^[<>≤≥]=?\s*(?=-?[\d.,]+$)")
+_FEW_ROWS = 50
+_LONG = 1e15
+"""Longer whole numbers are identifiers, which a float would merge."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ def read_table(
         raise DataError(f"The decimal mark is a point or a comma, not '{reading.decimal}'.")
     if isinstance(source, pd.DataFrame):
         check_size("The table", len(source), source.shape[1], most_rows)
-        return Table(_columns(source, list(source.columns), reading.decimal or ".", reading), Path())
+        return Table(_columns(source, source.columns.tolist(), reading.decimal or ".", reading), Path())
     if not isinstance(source, str | os.PathLike):
         raise DataError(f"Data must be a file's path or a pandas DataFrame, not {type(source).__name__}.")
     if registry and str(source).startswith(EXAMPLE):
@@ -151,14 +154,14 @@ def _columns(frame: pd.DataFrame, header: list[Any], decimal: str | None, readin
         raise DataError("The data have no rows." if len(header) else "The data have no columns.")
     rows = np.arange(1, len(frame) + 1)
     columns: dict[str, Cells] = {}
-    for position, (typed_name, (_, series)) in enumerate(zip(header, frame.items(), strict=True)):
+    for position, (typed_name, values) in enumerate(zip(header, _each_column(frame), strict=True)):
         name = str(typed_name).strip()
-        if not name and series.isna().all():
+        if not name and frame.iloc[:, position].isna().all():
             continue
         name = name or f"Unnamed: {position}"
         if name in columns:
             raise DataError(f"Two columns are called '{name}'. Rename one.")
-        columns[name] = _as_told(Cells(name, _values(series), rows, decimal, reading.fractions), reading)
+        columns[name] = _as_told(Cells(name, values, rows, decimal, reading.fractions), reading)
     return columns
 
 
@@ -169,6 +172,8 @@ def _as_told(cells: Cells, reading: Reading) -> Cells:
 
 
 def _masked(cells: Cells, missing: Missing) -> Cells:
+    if not missing:
+        return cells
     own = [each for each in missing if not isinstance(each, str)]
     codes = [code for each in own for name in each if name.casefold() == cells.name.casefold() for code in each[name]]
     if not (codes := codes + [each for each in missing if isinstance(each, str)]):
@@ -182,6 +187,20 @@ def _masked(cells: Cells, missing: Missing) -> Cells:
     return replace(cells, values=np.where(gaps, "" if cells.is_text else np.nan, cells.values))
 
 
+def _each_column(frame: pd.DataFrame) -> Iterator[Array]:
+    if len(frame) > _FEW_ROWS:
+        yield from (_values(series) for _, series in frame.items())
+        return
+    # Making a Series of each column would be most of the time of predicting for one patient.
+    for position, (dtype, cells) in enumerate(zip(frame.dtypes.tolist(), frame.to_numpy(object).T, strict=True)):
+        if isinstance(dtype, np.dtype) and (dtype.char == "d" or (dtype.kind == "i" and max(map(abs, cells)) < _LONG)):
+            yield cells.astype(float)
+        elif all(type(each) is str for each in cells):
+            yield cells.copy()
+        else:
+            yield _values(frame.iloc[:, position])
+
+
 def _values(series: pd.Series) -> Array:
     if series.dtype.kind == "m":
         return np.array(list(map(duration_text, series.dt.total_seconds())), dtype=object)
@@ -189,8 +208,7 @@ def _values(series: pd.Series) -> Array:
         numbers = series.to_numpy(dtype=float, na_value=np.nan)
         if series.dtype.kind == "f":
             return _as_typed(numbers) if series.dtype.itemsize == 4 else numbers
-        # Longer whole numbers are identifiers, which a float would merge.
-        if not (np.abs(numbers) >= 1e15).any():
+        if not (np.abs(numbers) >= _LONG).any():
             return numbers
     return np.where(series.isna(), "", series.astype(str).to_numpy(dtype=object))
 

@@ -18,7 +18,7 @@ class Budget:
 
     @classmethod
     def until(cls, end: float, scored_rows: int) -> "Budget":
-        return cls(end, 0.9 + 5e-4 * scored_rows)
+        return cls(end, 0.6 + 2e-4 * scored_rows)
 
     def __post_init__(self) -> None:
         self._length = self.end - time.monotonic()

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -67,6 +67,7 @@ def parse_number(text: str, decimal: str, fractions: bool = True) -> float | Non
     return None
 
 
+@lru_cache(maxsize=4096)
 def label_key(text: str) -> str:
     """The key that two spellings of one label share: `Yes` and ` yes`, or `1` and `1.0`, but not `01` and `1`."""
     return re.sub(r"^(-?\d+)[.,]0*$|^([^.]+)\.$", r"\1\2", _tidy(text))
@@ -94,7 +95,7 @@ class Cells:
 
     def refuse(self, where: Array, problem: str) -> None:
         """Raise if `where` holds anywhere, naming the first such row and its value."""
-        if where.any():
+        if np.count_nonzero(where):
             first = int(where.argmax())
             others = f" ({where.sum() - 1} more like it)" if where.sum() > 1 else ""
             value = private(self.texts()[first])
@@ -104,7 +105,8 @@ class Cells:
     def _distinct(self) -> tuple[list[str], Array]:
         import pandas as pd
 
-        codes, distinct = pd.factorize(self.values, use_na_sentinel=False)
+        is_single = len(self.values) == 1
+        codes, distinct = (np.zeros(1, int), self.values) if is_single else pd.factorize(self.values, False, False)
         if self.is_text:
             return [text.strip() for text in distinct], codes
         return ["" if np.isnan(value) else f"{value:.15g}" for value in distinct], codes
@@ -146,9 +148,11 @@ class Cells:
 
     def refuse_sheet_errors(self) -> None:
         """Raise if a cell is a spreadsheet's error, or a formula with no value."""
-        if self.is_text and (errors := self.sheet_errors()).any():
+        if self.is_text and any(map(_SHEET_ERROR.fullmatch, self._distinct[0])):
             self.refuse(self.texts() == UNCALCULATED, "is a formula with no value; open the workbook and save it again")
-            self.refuse(errors, "is a spreadsheet's error; mend it, or list it under `missing:` in the spec")
+            self.refuse(
+                self.sheet_errors(), "is a spreadsheet's error; mend it, or list it under `missing:` in the spec"
+            )
 
     def readable_numbers(self, decimal: str | None = None) -> Array:
         """Each cell's number, NaN where it spells none."""

@@ -77,6 +77,8 @@ class Family(_Step):
     """C, for all tasks or for each: V/(C m) should be near the observed gap."""
     calibration: Mapping[str, Calibration] = field(default_factory=dict)
     """For each kind of outcome. Without one it is forecast as the average family is, and never dropped as idle."""
+    finer_starts: Sequence[Params] = ()
+    """Like `starts`, for an outcome with little noise. A default run tries them once the data call for finer models."""
     size: Callable[[Params, Profile], Size] | None = None
     """A setting in words, so that the screen can say what the sample affords and what a smaller scope buys."""
     bayesian: str | None = None
@@ -99,6 +101,10 @@ class Family(_Step):
     """Loads what is slow to load. It is called before workers are forked, so that each need not do so again."""
     reducible: bool = False
     """Whether wide tables also get this family behind each reducer."""
+
+    @property
+    def foremost_start(self) -> Params:
+        return next(iter((*self.starts, *self.finer_starts)), {})
 
     def constant_for(self, task: str) -> float:
         declared = self.constant.get(task) if isinstance(self.constant, Mapping) else self.constant

@@ -75,3 +75,5 @@ class Signal:
     """The share of the outcome's variance, or of that of its latent scale."""
     score_with: Callable[[float, float], float]
     """The score of a model that finds this share of the signal, and whose predictions are shrunk by this factor."""
+    with_score: "Callable[[float], Signal] | None" = None
+    """The same for another attainable score. With it, a run's estimate allows for the folds' smaller training sets."""

@@ -71,6 +71,10 @@ class Predictor(Part[TaskType]):
         """One patient's predictions as one row, by a rule from `pooling`."""
         return predictions.mean(axis=0)
 
+    def uninformed(self, y: Outcome) -> Array | None:
+        """The prediction of a model that ignores the features, trained on `y`. It levels the folds for a ranking."""
+        return None
+
     def ranked_by(self, score: Array) -> Array | None:
         """Predictions in the order of an existing score; None unless the default metric depends on order alone."""
         return None

@@ -18,7 +18,6 @@ from advisor.plugin import FEWEST_TO_SHOW, Array, Proportion
 from advisor.results.new_data import Certificate, ValidationSection
 from advisor.results.run import RunSection
 from advisor.runs.model import Model, OutcomeModel
-from advisor.verdict.correction import DETAIL_RESAMPLES
 from advisor.verdict.estimates import (
     all_scores,
     beats_chance,
@@ -30,7 +29,7 @@ from advisor.verdict.estimates import (
 )
 from advisor.verdict.resampling import resample
 
-_RESAMPLES = 400
+_RESAMPLES, _DETAIL_RESAMPLES = 400, 150
 
 
 def validate_model(
@@ -80,7 +79,7 @@ def _validate(
 
     scores, resamples = all_scores(task, y, predictions, decision), resample(groups, [], _RESAMPLES, 0)
     main, drawn = task.scorer.metrics[trained.metric], map(resamples.drawn, range(_RESAMPLES))
-    details = [all_scores(task, y[rows], predictions[rows], decision) for rows in islice(drawn, DETAIL_RESAMPLES)]
+    details = [all_scores(task, y[rows], predictions[rows], decision) for rows in islice(drawn, _DETAIL_RESAMPLES)]
     samples = {place: [each[place] for each in details] for place in scores}
     samples["metrics", trained.metric] += [main.score(task, y[r], predictions[r], decision) for r in drawn]
     counts = {"rows": len(y), "patients": int(groups.max()) + 1}

@@ -23,7 +23,7 @@ def unvalidated(study: Study, plan: Plan) -> Finished:
     """The outcome when the first family's first start is used as it is."""
     dataset, screen, task = plan.dataset, plan.screen, plan.dataset.task
     screened = next(each for each in screen.families if each.survivors)
-    candidate = best_guess(screened.survivors, dict(screened.family.starts[0]))
+    candidate = best_guess(screened.survivors, dict(screened.family.foremost_start))
     name, unknown = study.spec.metric or task.scorer.default, Estimate(value=None, low=None, high=None)
     choice = ChosenModel(members=[Member(**candidate.record(), weight=1.0)], estimate=unknown)
     skipped = {"status": "skipped", "reason": "there are too few true answers to validate on"}

@@ -1,8 +1,9 @@
 """The frozen model: a JSON description and named arrays, from which pipelines are rebuilt on first use."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from advisor.errors import AdvisorError, DataError, InputError, suggestion
 from advisor.fitting.executor import available_cores
 from advisor.fitting.feature_extraction import chunks_of, extract, in_row_order
 from advisor.fitting.jobs import ALL_ROWS, NOTES, Workload, plugin_versions
-from advisor.fitting.pipeline import Pipeline, components
+from advisor.fitting.pipeline import Pipeline, Step, components
 from advisor.fitting.saving import holds_objects, load_pipeline, nested, part
 from advisor.plugin import Array, Arrays, Context, Json, Measurement, Outcome, Task, Variable
 from advisor.provenance import library_versions
@@ -97,7 +98,7 @@ class OutcomeModel:
 
     def numbers(self, choice: str) -> list[int]:
         """Which of the stored members a choice blends."""
-        return np.flatnonzero(self.choice(choice)["weights"]).tolist()
+        return [number for number, weight in enumerate(self.choice(choice)["weights"]) if weight]
 
     def recipe(self, number: int) -> tuple[Recipe, Context]:
         member = self.description["members"][number]
@@ -107,14 +108,17 @@ class OutcomeModel:
         numbers = self.numbers(choice)
         return [self._pipeline(number) for number in numbers], np.array(self.choice(choice)["weights"])[numbers]
 
+    def _extracting(self, choice: str) -> Iterator[Step]:
+        for member in (self.description["members"][number]["recipe"] for number in self.numbers(choice)):
+            steps = components(Recipe.from_record(member), self.registry)[1] if member["reducers"] else []
+            yield from (step for step in steps if not step.reducer.learns)
+
     def extracted(self, blocks: Blocks, choice: str) -> Blocks:
         """Raw blocks, with the output of each reducer that learns nothing."""
-        every = (
-            step for number in self.numbers(choice) for step in components(self.recipe(number)[0], self.registry)[1]
-        )
-        steps = {step.source: step for step in every if not step.reducer.learns and step.source not in blocks.arrays}
-        context = self.recipe(0)[1]
-        chunks = chunks_of(blocks) if steps else []
+        every = self._extracting(choice)
+        if not (steps := {step.source: step for step in every if step.source not in blocks.arrays}):
+            return blocks
+        context, chunks = self.recipe(0)[1], chunks_of(blocks)
         for name, step in steps.items():
             # A library such as torch has threads of its own.
             with ThreadPoolExecutor(1 if step.reducer.requires else available_cores()) as pool:
@@ -211,28 +215,27 @@ class Model:
     def key_columns(self) -> list[str]:
         return [name for name in dict.fromkeys((self.description["id"], self.structure.group)) if name]
 
-    @property
+    @cached_property
     def needs(self) -> dict[str, str]:
         """The columns that the model reads, each with its type or the kind of file that it names."""
         return {each.name.casefold(): each.type for each in (*self.features, *self.sources)} | self.description[
             "inputs"
         ]
 
+    @cached_property
+    def _as_text(self) -> list[str]:
+        outcome_columns = [own[0] for each in self.outcomes for own in each.description["columns"].values()]
+        categories = [each.name for each in (*self.features, *self.sources) if each.type == "categorical"]
+        inputs = self.description["inputs"]
+        return [*self.key_columns, *outcome_columns, *inputs, self.structure.separate or "", *categories]
+
     def read(self, data: TableSource, **reading: Any) -> Table:
         """Read a table with its columns typed as in training, whatever the new file alone would suggest."""
-        outcome_columns = [own[0] for each in self.outcomes for own in each.description["columns"].values()]
-        as_text = [
-            *self.key_columns,
-            *outcome_columns,
-            *self.description["inputs"],
-            self.structure.separate or "",
-            *(f.name for f in (*self.features, *self.sources) if f.type == "categorical"),
-        ]
         types = {name: kind for name, kind in self.needs.items() if name not in self.description["inputs"]}
         # Runs of the first release read 45% as 45.
         stored = {"fractions": False} | self.description["reading"]
         return self.inputs.read_alike(
-            read_table(data, as_text, Reading(**stored, **reading, types=types), registry=self.registry)
+            read_table(data, self._as_text, Reading(**stored, **reading, types=types), registry=self.registry)
         )
 
     def check(self, table: Table, blocks: Blocks) -> InputCheck:

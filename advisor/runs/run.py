@@ -123,8 +123,8 @@ class Run:
         warn(notes)
         if not isinstance(data, pd.DataFrame):
             return pd.DataFrame(columns)
-        keys = {name: data[name].to_numpy() for name in self.model.key_columns if name in data}
-        return pd.DataFrame(columns | keys, index=data.index)
+        keys = {name: data[name].to_numpy(copy=True) for name in self.model.key_columns if name in data}
+        return pd.DataFrame(columns | keys, index=data.index, copy=False)
 
     def validate(
         self,

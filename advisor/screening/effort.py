@@ -28,7 +28,7 @@ class Effort:
 def effort_for(spec: Spec, profile: Profile) -> Effort:
     small = profile.n <= 500
     seconds_a_trial = 0.6 + 2e-4 * profile.n + 3e-7 * profile.n * profile.d
-    folds = 10 if small else 5 if profile.n <= 8000 else 3
+    folds = 10 if profile.n <= 200 else 5 if profile.n <= 8000 else 3
     proposals = 2 * BATCH if profile.n <= 2500 else BATCH
     if profile.shapes:
         values = profile.n * sum(math.prod(shape) for shape in profile.shapes.values())
@@ -41,10 +41,16 @@ def effort_for(spec: Spec, profile: Profile) -> Effort:
     # The calibration knows only the default families on tables, and a spec that names others means them.
     frugal = spec.screen and not (profile.shapes or spec.models or spec.reducers or spec.settings)
     if spec.effort == "quick":
-        return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 200, frugal)
+        return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 60, frugal)
     if spec.effort == "thorough":
-        return Effort(spec.folds or 10, 3 if small else 1, 3 * proposals, 4 * seconds_a_trial / folds, 1000)
-    if frugal:  # on the calibration tables further trials gain nothing, and on the smallest they overfit the folds
-        proposals = 1 if small else 2
-    resamples = 400 if profile.n <= 2500 else 200
+        return Effort(
+            spec.folds or 10,
+            3 if small else 1,
+            3 * proposals,
+            4 * seconds_a_trial / folds,
+            300 if profile.n <= 2500 else 100,
+        )
+    if frugal:  # on the calibration tables further trials and slower settings gain nothing
+        proposals, seconds_a_trial = 1, min(seconds_a_trial - 0.3, 1.8)
+    resamples = 100 if profile.n <= 2500 else 40
     return Effort(spec.folds or folds, 1, proposals, seconds_a_trial / folds, resamples, frugal)

@@ -92,7 +92,8 @@ def without_idle(screens: list[FamilyScreen], rules: Rules) -> list[FamilyScreen
 
     def judged(screened: FamilyScreen) -> FamilyScreen:
         calibration = screened.family.calibration.get(rules.profile.task)
-        if not calibration or screened.family.baseline or not screened.survivors:
+        # One that has only finer starts costs nothing until the data call for it.
+        if not calibration or screened.family.baseline or not (screened.survivors and screened.family.starts):
             return screened
         if (share := calibration.share.at(rules.profile.m, rules.profile.d)) >= _LEAST_SHARE:
             return screened

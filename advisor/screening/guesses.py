@@ -9,6 +9,8 @@ from advisor.screening.candidates import Candidate
 
 BEST_GUESS = 0.1
 """The calibrated V/m where the search starts."""
+FINER_GUESS = 0.4
+"""The same for a finer start."""
 
 
 def best_guess(candidates: list[Candidate], preferred: Json, capacity_ratio: float = BEST_GUESS) -> Candidate:
@@ -32,13 +34,14 @@ class Start:
     preferred: Json
     reducer_preferred: Json
     """For the last reducer."""
+    is_finer: bool = False
 
     def options(self, candidates: list[Candidate]) -> list[Candidate]:
         return [each for each in candidates if each.recipe.reducer_names == self.reducers]
 
     def guess(self, candidates: list[Candidate], capacity_ratio: float = BEST_GUESS) -> Candidate:
         """Behind the reducer's preferred setting or, where that leaves a choice, the middle one."""
-        options = self.options(candidates)
+        options, capacity_ratio = self.options(candidates), max(capacity_ratio, FINER_GUESS * self.is_finer)
         if not self.reducers:
             return best_guess(options, self.preferred, capacity_ratio)
         chains = list({repr(each.recipe.reducers): each.recipe.reducers for each in options}.values())
@@ -52,18 +55,20 @@ class Start:
 def starts_of(family: Family, candidates: list[Candidate]) -> list[Start]:
     """One for each of the family's declared starts, and one behind each start of each reducer."""
     found = []
+    declared = [(each, False) for each in family.starts] + [(each, True) for each in family.finer_starts]
+    (first, is_finer), *others = declared or [({}, False)]
     for position, reducers in enumerate(chains := {each.recipe.reducer_names: each.reduction for each in candidates}):
         own = chains[reducers][-1][0].starts if reducers else [{}]
-        found += [Start(family, reducers, dict(family.starts[0]), dict(reduced)) for reduced in own]
+        found += [Start(family, reducers, dict(first), dict(reduced), is_finer) for reduced in own]
         if position == 0:
-            found += [Start(family, reducers, dict(preferred), dict(own[0])) for preferred in family.starts[1:]]
+            found += [Start(family, reducers, dict(preferred), dict(own[0]), finer) for preferred, finer in others]
     return found
 
 
 def first_guesses(left: Sequence[tuple[Family, list[Candidate]]], task: str, frugal: bool) -> list[Start]:
     """Every start of these families' candidates.
 
-    If `frugal`, a calibrated family gets one for each 2 of its prior, and only the foremost one is tried behind
+    If `frugal`, a calibrated family gets its first and its finer ones, and only the foremost family is tried behind
     reducers: on the calibration tables the others add nothing to the blend.
     """
     every = [(family, starts_of(family, candidates)) for family, candidates in left]
@@ -72,6 +77,7 @@ def first_guesses(left: Sequence[tuple[Family, list[Candidate]]], task: str, fru
     for family, starts in every:
         if frugal and task in family.calibration:
             own = [start for start in starts if start.reducers == starts[0].reducers]
-            starts = own[: max(1, int(family.prior // 2))] + (starts[len(own) :] if family is foremost else [])
+            behind = starts[len(own) :] if family is foremost else []
+            starts = own[:1] + [start for start in own[1:] if start.is_finer] + behind
         kept += starts
     return kept

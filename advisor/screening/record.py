@@ -64,7 +64,9 @@ def _family_fate(screen: Screen, screened: FamilyScreen) -> FamilyFate:
     by_rule, setting = Counter(rule for rule, _ in screened.removed.values()), dict[str, Any](family=family.name)
     if screened.candidates:
         shown = (
-            best_guess(survivors, dict(family.starts[0])) if survivors else min(screened.candidates, key=rules.excess)
+            best_guess(survivors, dict(family.foremost_start))
+            if survivors
+            else min(screened.candidates, key=rules.excess)
         )
         filled = filled_formula(family, shown.reduction, shown.recipe.params, screen.profile)
         setting = shown.record() | {"filled": filled, "rate": shown.distance.rate(rules.delta)}

@@ -79,7 +79,8 @@ class Region:
         for start in starts:
             if options := start.options(self._open[start.family.name]):
                 drawn = options[random.integers(len(options))]
-                trials.append(self._take(start.guess(options, capacity_ratio) if self._screened else drawn))
+                is_guessed = self._screened or start.is_finer
+                trials.append(self._take(start.guess(options, capacity_ratio) if is_guessed else drawn))
         return sorted(trials, key=lambda trial: (not self.families[trial[0].recipe.family].baseline, cost_of(trial)))
 
     def take_nearest(self, point: Point) -> Trial | None:

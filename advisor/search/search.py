@@ -20,6 +20,8 @@ Progress = Callable[[int, int], None]
 """Called with the trials finished and the trials planned."""
 
 _ASKS_A_BATCH = 5
+_CLEAR_LEAD = 8.0
+"""In log-likelihood. About a third of the calibration tables have one."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,11 @@ def search(
 ) -> Search:
     region, random = Region(screen, unavailable), np.random.default_rng(spec.seed)
     starts = sorted(region.starts(), key=lambda start: (not start.family.baseline, -start.family.prior))[: spec.trials]
-    planned, finished = spec.trials or len(starts) + screen.effort.proposals, 0
+    waits, names_engine = screen.effort.frugal and not spec.trials, spec.engine != Spec.model_fields["engine"].default
+    finer = [start for start in starts if start.is_finer and waits]
+    starts = [start for start in starts if start not in finer]
+    most = spec.trials or len(starts) + len(finer) + screen.effort.proposals
+    planned, finished = len(starts) + screen.effort.proposals * names_engine if waits else most, 0
     tried: list[Trial] = []
 
     def on_trial(seconds: float) -> None:
@@ -52,9 +58,13 @@ def search(
     validator = Validator(scheduler, budget.for_search, on_trial, stopped=dict(unavailable))
 
     def batches() -> Iterator[list[Trial]]:
+        nonlocal planned
         steep = [start for start in starts if region.is_steep(start)]
         yield region.take_starts([start for start in starts if start not in steep], BEST_GUESS, random)
         yield region.take_starts(steep, _promising_ratio(validator), random)
+        if waits and _calls_for_finer(validator, screen):
+            planned = most
+            yield region.take_starts(finer, _promising_ratio(validator), random)
         engine, told = None, 0
         while len(tried) < planned and region.open_families:
             engine = engine or ENGINES[spec.engine](region, spec.seed)
@@ -73,6 +83,19 @@ def search(
             if (stop := validator.stopped.get(trial[0])) and stop.hung:
                 region.close(trial[0].recipe.family)
     return Search(list(validator.validated.values()), validator.stopped, len(tried), validator.fits)
+
+
+def _calls_for_finer(validator: Validator, screen: Screen) -> bool:
+    """Whether a flexible model has a clear lead over the baseline. Where none has, more search only fits noise."""
+    workload, validated = validator.scheduler.workload, list(validator.validated.values())
+    folds, is_baseline = workload.folds, np.array([each.candidate.family.baseline for each in validated])
+    if not is_baseline.any():
+        return True
+    choosing = slice(None) if folds.tested is None else ~folds.tested[folds.repeated]
+    y, scorer = workload.dataset.y[folds.repeated][choosing], workload.dataset.task.scorer
+    errors = np.array([np.square(scorer.residuals(y, each.predictions[choosing])).sum() for each in validated]) + 1e-300
+    rows = len(y) / folds.repeats / screen.design_effect
+    return bool(rows / 2 * np.log(errors[is_baseline].min() / errors.min()) > _CLEAR_LEAD)
 
 
 def _promising_ratio(validator: Validator) -> float:

@@ -11,10 +11,11 @@ from advisor.screening.candidates import Candidate
 from advisor.screening.screen import Screen
 from advisor.search.validation import Validated
 from advisor.verdict.correction import Correction
+from advisor.verdict.fold_effects import fold_offsets, growth_to_all_rows
 from advisor.verdict.resampling import MOST_UNITS, Resamples, resample, resample_split
 from advisor.verdict.selection import Contenders, Selector
 
-_FINAL_BAGS, _BAGS_A_RESAMPLE, _FEWEST_RESAMPLES = 60, 5, 40
+_FINAL_BAGS, _BAGS_A_RESAMPLE, _FEWEST_RESAMPLES = 60, 5, 30
 # A limit on memory, in products of two candidates' residuals.
 _MOST_PRODUCTS = 40_000_000
 
@@ -35,10 +36,12 @@ class Chooser:
 
     def __init__(self, among: list[Validated], workload: Workload, screen: Screen, resamples: Resamples) -> None:
         dataset, folds = workload.dataset, workload.folds
-        task, y, self._is_split = dataset.task, dataset.y[folds.repeated], folds.tested is not None
+        task, y = dataset.task, dataset.y[folds.repeated]
         m = screen.profile.m * resamples.judged.sum() / folds.repeats / len(dataset.y)
         self.among = among
-        self.correction = Correction(task, y, np.array([each.predictions for each in among]), resamples, m)
+        growth = growth_to_all_rows(workload, screen, min(among, key=lambda each: each.loss).predictions)
+        predictions = np.array([each.predictions for each in among])
+        self.correction = Correction(task, y, predictions, resamples, m, fold_offsets(workload), growth)
         independent_rows = resamples.choosing.sum() / folds.repeats / screen.design_effect
         contenders = _contenders(among, self.correction.predictions, task, y)
         self.selector = Selector(contenders, resamples.unit_of, independent_rows, workload.seed)
@@ -58,7 +61,7 @@ class Chooser:
     def repeated(self) -> tuple[Array, Array]:
         """The blend and the simplest model of each resample."""
         counts = self.correction.resamples.counts
-        if self._is_split:  # the test rows had no say, so the final choice itself is what they score
+        if self.correction.resamples.is_split:  # the test rows had no say, so they score the final choice itself
             return np.tile(self.final[0], (len(counts), 1)), np.tile(self.final[1], (len(counts), 1))
         return self._choose(counts, _BAGS_A_RESAMPLE)[:2]
 

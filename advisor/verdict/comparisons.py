@@ -10,7 +10,7 @@ from advisor.plugin import Array, Json, Metric
 from advisor.results.run import Selection
 from advisor.search.validation import Validated
 from advisor.verdict.correction import SIDE_RESAMPLES, Contest
-from advisor.verdict.estimates import interval_estimate
+from advisor.verdict.intervals import gain_interval, standard_error
 from advisor.verdict.verdict import Choice, Verdict
 
 
@@ -25,9 +25,9 @@ def gain_over(reference: Contest, verdict: Verdict, metric: Metric, rows: Array)
     """By how much the recommended model is better on these rows. Each resample scores both on the same patients."""
     ours, theirs = Contest(verdict.correction, verdict.chosen, verdict.blended).on(rows), reference.on(rows)
     own, other, sign = ours.estimate(metric), theirs.estimate(metric), 1 if metric.higher_is_better else -1
-    differences = ours.correction.scores(metric, ours.chosen) - theirs.correction.scores(metric, theirs.chosen)
+    error = standard_error(ours.bootstrap(metric) - theirs.bootstrap(metric), ours.correction.patients)
     lead = np.nan if own.value is None or other.value is None else own.value - other.value
-    gain = interval_estimate(sign * differences, sign * lead)
+    gain = gain_interval(sign * lead, error, not ours.correction.resamples.is_split)
     return {"estimate": other, "gain": gain, "beaten": gain.low is not None and gain.low > 0}
 
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from advisor.plugin import Array, Estimate, Json, Metric, Outcome, Place, Task
-from advisor.verdict.estimates import all_scores, informative_rows, interval_estimate, metric_proportions, trials_behind
+from advisor.verdict.estimates import informative_rows, trials_behind
+from advisor.verdict.intervals import score_interval, standard_error, statistic_interval
 from advisor.verdict.per_patient import pooled, rows_by_patient
-from advisor.verdict.resampling import Resamples
+from advisor.verdict.resampling import Resamples, resample
 
-DETAIL_RESAMPLES = 150
-SIDE_RESAMPLES = 200
+SIDE_RESAMPLES = 40
 """For the models that stand beside the recommended one."""
-_OPTIMISM_RESAMPLES = 120
-"""The optimism is a mean of paired differences, which settles long before a quantile does."""
+_OPTIMISM_RESAMPLES = 60
+"""The optimism is a mean of paired differences, which settles long before a standard error does."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Correction:
     """(candidates, rows, columns), out of fold."""
     resamples: Resamples
     m: float
+    offsets: Array | float = 0.0
+    """What puts the folds' predictions on one level, so that ranks compare patients and not folds."""
+    growth: float = 0.0
+    """The share by which the lead over knowing nothing is forecast to grow from a fold's rows to all."""
 
     def blended(self, weights: Array) -> Array:
         members = np.flatnonzero(weights)
@@ -36,23 +40,41 @@ class Correction:
     def decision(self, predictions: Array) -> Json:
         return self.task.scorer.decide(self.y[self.resamples.choosing], predictions[self.resamples.choosing])
 
-    def scores(self, metric: Metric, chosen: Array) -> Array:
-        """`chosen` holds each resample's weights."""
-        held_out = (self._held_out(number, self.blended(weights)) for number, weights in enumerate(chosen))
-        return np.array([metric.score(self.task, *each) for each in held_out])
+    def _ranked(self, metric: Metric, predictions: Array) -> Array:
+        return predictions + self.offsets if metric.counted and metric.chance is not None else predictions
+
+    @property
+    def patients(self) -> int:
+        return len(np.unique(self.y.patient[self.resamples.judged]))
+
+    def bootstrap(self, metric: Metric, final: Array, count: int) -> Array:
+        """The score of fixed predictions in `count` samples of the judged patients, the same ones in every call."""
+        judged, decision = self.resamples.judged, self.decision(final)
+        y, predictions = self.y[judged], self._ranked(metric, final)[judged]
+        samples = map(resample(y.patient, [], count, 0, len(y)).drawn, range(count))
+        return np.array([metric.score(self.task, y[rows], predictions[rows], decision) for rows in samples])
 
     def estimate(self, metric: Metric, chosen: Array, final: Array) -> Estimate:
-        """The corrected score. `final` holds the out-of-fold predictions of the choice on all rows."""
-        scores, decision, judged = self.scores(metric, chosen), self.decision(final), self.resamples.judged
+        """The corrected score. `chosen` holds each resample's weights, and `final` the choice on all rows."""
+        judged, decision, ranked = self.resamples.judged, self.decision(final), self._ranked(metric, final)
         # A ratio such as R² is biased on few rows. Scoring the final choice on the same rows cancels that, and leaves
         # the optimism of choosing, which is then taken off its score on all rows.
-        left_out = map(self.resamples.left_out, range(min(len(chosen), _OPTIMISM_RESAMPLES)))
-        optimism = np.array([metric.score(self.task, self.y[r], final[r], decision) for r in left_out])
-        optimism -= scores[: len(optimism)]
-        optimism = optimism[np.isfinite(optimism)]
-        value = metric.score(self.task, self.y[judged], final[judged], decision)
-        value -= optimism.mean() if len(optimism) else np.nan
-        return interval_estimate(scores, float(np.clip(value, *metric.bounds)), trials_behind(metric, self.m))
+        optimism = []
+        for number, weights in enumerate(chosen[:_OPTIMISM_RESAMPLES]):
+            y, own, rule = self._held_out(number, self._ranked(metric, self.blended(weights)))
+            as_final = metric.score(self.task, y, ranked[self.resamples.left_out(number)], decision)
+            optimism.append(as_final - metric.score(self.task, y, own, rule))
+        finite = np.array(optimism)[np.isfinite(optimism)]
+        plain = metric.score(self.task, self.y[judged], ranked[judged], decision)
+        uninformed = metric.chance
+        if uninformed is None:
+            same = np.broadcast_to(final.mean(axis=0), final[judged].shape)
+            uninformed = metric.score(self.task, self.y[judged], same, decision)
+        value = plain - (finite.mean() if len(finite) else np.nan) + self.growth * (plain - uninformed)
+        value = float(np.clip(value, *metric.bounds))
+        lead = None if self.resamples.is_split else (value - uninformed) * (1 if metric.higher_is_better else -1)
+        error = standard_error(self.bootstrap(metric, final, 2 * len(chosen)), self.patients)
+        return score_interval(metric, value, plain, error, lead, self.m)
 
     def per_patient(self, metric: Metric, chosen: Array, final: Array) -> Json:
         """The same correction for one prediction a patient, if patients have several rows and one outcome."""
@@ -71,18 +93,19 @@ class Correction:
         return {
             "rule": rule,
             "decision": decision,
-            "estimate": interval_estimate(scores, None, trials_behind(metric, m)).as_json(),
+            "estimate": statistic_interval(scores, self.resamples.inflation, trials_behind(metric, m)).as_json(),
         }
 
     def details(self, chosen: Array, final: Array, decision: Json) -> dict[Place, Estimate]:
-        """Every metric and statistic, with the decision rule also chosen afresh in each resample."""
-        some = enumerate(chosen[:DETAIL_RESAMPLES])
-        samples = [all_scores(self.task, *self._held_out(number, self.blended(weights))) for number, weights in some]
-        judged = self.resamples.judged
-        shares = metric_proportions(self.task, self.m)
-        shares |= self.task.scorer.proportions(self.y[judged], final[judged], decision)
+        """Every statistic, with the decision rule also chosen afresh in each resample."""
+        scorer, judged, inflation = self.task.scorer, self.resamples.judged, self.resamples.inflation
+        samples = [
+            scorer.statistics(*self._held_out(number, self.blended(weights) + self.offsets))
+            for number, weights in enumerate(chosen)
+        ]
+        shares = scorer.proportions(self.y[judged], final[judged], decision)
         return {
-            place: interval_estimate([each[place] for each in samples], None, *shares.get(place, ()))
+            place: statistic_interval([each[place] for each in samples], inflation, *shares.get(place, ()))
             for place in samples[0]
         }
 
@@ -125,3 +148,6 @@ class Contest:
 
     def estimate(self, metric: Metric) -> Estimate:
         return self.correction.estimate(metric, self.chosen, self.final)
+
+    def bootstrap(self, metric: Metric) -> Array:
+        return self.correction.bootstrap(metric, self.final, 2 * len(self.chosen))

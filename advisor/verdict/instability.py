@@ -12,11 +12,13 @@ from advisor.screening.laws import LAWS
 from advisor.verdict.verdict import Verdict
 
 _ENOUGH_WEIGHT = 0.85
+_MOST_ROWS = 8000
+"""Beyond the sizes that its factor is calibrated on, it would add a quarter to a long run."""
 
 
 class Observed(NamedTuple):
     distance: float | None = None
-    """None if a third is too small to fit, or time ran out."""
+    """None if a third is too small to fit, the table is very large, or time ran out."""
     fits: int = 0
 
 
@@ -25,6 +27,8 @@ def observe_distance(verdict: Verdict, scheduler: Scheduler, budget: Budget) -> 
     workload, weights = scheduler.workload, verdict.recommended.weights
     dataset = workload.dataset
     kinds = dataset.task.sampler.required_rows(dataset.y).values()
+    if len(dataset.y) > _MOST_ROWS:
+        return Observed()
     if not all(rows[~workload.held_out(split)].any() for rows in kinds for split in THIRDS):
         return Observed()
     # The lightest paths would take much of the time, and hardly move the blend.

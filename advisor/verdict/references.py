@@ -100,9 +100,8 @@ def compare_with_baseline(
         both = [np.nan_to_num(task.predictor.ranked_by(sign * values)) for sign in (1, -1)]  # type: ignore[arg-type]
         upright, reverse = (task.scorer.score(name, y[rows], each[rows], {}) for each in both)
         record["reversed"], final = bool(reverse > upright), both[reverse > upright]
-        reference = Contest(
-            replace(verdict.correction, predictions=final[None]), np.ones((len(verdict.chosen), 1)), final
-        )
+        unfitted = replace(verdict.correction, predictions=final[None], offsets=0.0, growth=0.0)
+        reference = Contest(unfitted, np.ones((len(verdict.chosen), 1)), final)
     else:
         with scheduling(replace(workload, dataset=data, blocks=data.blocks, subsets={})) as scheduler:
             if not (pool := _validated_baseline(spec, scheduler, budget)):

@@ -1,5 +1,6 @@
 """Bootstrap samples of whole patients."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -22,6 +23,16 @@ class Resamples:
     """Which rows an estimate is about."""
     whole: Array
     """Which units the final choice is made on."""
+
+    @property
+    def is_split(self) -> bool:
+        """Whether the rows that are judged had no part in training or choosing."""
+        return not self.whole.all()
+
+    @property
+    def inflation(self) -> float:
+        """How much more a score varies on the rows left out, a share 1/e of all, than between whole samples."""
+        return 1.0 if self.is_split else math.sqrt(math.e - 1)
 
     def drawn(self, resample: int) -> Array:
         return np.repeat(np.arange(len(self.unit_of)), self.counts[resample][self.unit_of])

@@ -1,8 +1,8 @@
 """The two choices, a blend and the simplest model within noise of it, made for many weightings of the rows at once.
 
 A blend mixes two parts. The stack is greedy selection on squared error, averaged over Bayesian-bootstrap weightings.
-The anchor is each path's best setting, weighted by its family's prior and only mildly by its loss. The less of the
-outcome anything explains, the more the stack's weights are noise, and the larger the anchor's share.
+The anchor is each path's best setting, weighted by its family's prior and only mildly by its loss. The less evidence
+there is that anything explains the outcome, the more the stack's weights are noise, and the larger the anchor's share.
 """
 
 from dataclasses import dataclass
@@ -11,11 +11,12 @@ import numpy as np
 
 from advisor.plugin import Array
 
-MOST_MEMBERS = 14
+MOST_MEMBERS = 8
 _STACK_STEPS, _PARTS = 10, 50
 _TEMPERATURE = 12.0
 """The lead in log-likelihood that multiplies a path's weight in the anchor by e."""
-_MOST_ANCHOR, _ANCHOR_DECAY = 0.8, 1.5
+_EVEN_EVIDENCE = 100.0
+"""The best candidate's lead in log-likelihood over knowing nothing at which anchor and stack count alike."""
 _NOISE_Z = 1.96
 
 
@@ -61,9 +62,10 @@ class Selector:
         """Weights over the candidates, for each row of `counts`, which says how often each unit was drawn."""
         counts = counts.astype(np.float32)
         losses = np.maximum(counts @ self._own, 1e-12)
-        unexplained = np.minimum(losses.min(axis=1) / np.maximum(counts @ self._null, 1e-12), 1)
-        share = _MOST_ANCHOR * unexplained[:, None] ** _ANCHOR_DECAY
-        return self._thin(share * self._anchor(losses) + (1 - share) * self._stack(counts, losses, bags))
+        explained = np.log(np.maximum(counts @ self._null / losses.min(axis=1), 1))
+        share = 1 / (1 + (self._rows / 2 * explained[:, None] / _EVEN_EVIDENCE) ** 2)
+        mixed = share * self._anchor(losses) + (1 - share) * self._stack(counts, losses, bags)
+        return self._thin(self._one_a_path(mixed))
 
     def _anchor(self, losses: Array) -> Array:
         of, scores = self._of, np.full(losses.shape, -np.inf)
@@ -95,6 +97,15 @@ class Selector:
                 takers = np.flatnonzero(best == candidate)
                 pull[takers] += weightings[takers] @ self._products[candidate]
         return chosen.reshape(len(counts), bags, -1).mean(axis=1) / _STACK_STEPS
+
+    def _one_a_path(self, weights: Array) -> Array:
+        """Each path's weight, on its setting nearest to their mean. Its neighbours would add time and little else."""
+        merged, each = np.zeros_like(weights), np.arange(len(weights))
+        for members in (np.flatnonzero(self._of.path == path) for path in np.unique(self._of.path)):
+            gram, total = self._gram[np.ix_(members, members)], weights[:, members].sum(axis=1, keepdims=True)
+            nearest = (total * gram.diagonal() - 2 * weights[:, members] @ gram).argmin(axis=1)
+            merged[each, members[nearest]] = total[:, 0]
+        return merged
 
     def _thin(self, weights: Array) -> Array:
         """The blend of few members whose predictions are nearest to those of `weights`. No outcome enters."""

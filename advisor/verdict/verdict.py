@@ -101,10 +101,14 @@ def reach_verdict(
         return Choice(last.members(weights), correction.decision(blended), estimate, final.fitted), blended
 
     recommended, blended = choice(blend, correction, blends)
-    details = correction.details(blends, blended, recommended.decision) | {("metrics", name): recommended.estimate}
     judged = task.scorer.default if metrics[name].chance is None else name
-    if judged != name:
-        details["metrics", judged] = correction.estimate(metrics[judged], blends, blended)
+    details: dict[Place, Estimate] = {
+        ("metrics", each): recommended.estimate
+        if each == name
+        else correction.estimate(own, blends if each == judged else blends[:SIDE_RESAMPLES], blended)
+        for each, own in metrics.items()
+    }
+    details |= correction.details(blends, blended, recommended.decision)
     return Verdict(
         metric=name,
         recommended=recommended,

@@ -76,11 +76,11 @@ def breslow(y: Array, log_hazard: Array | None = None) -> Steps:
 
 
 def relative_hazard(log_hazard: Array) -> Array:
-    return np.exp(np.clip(log_hazard, -30, 30))
+    return np.exp(np.minimum(np.maximum(log_hazard, -30), 30))
 
 
 def proportional_curves(baseline: Steps, log_hazard: Array, times: Array) -> Array:
-    return np.exp(-np.outer(relative_hazard(log_hazard), baseline.at(times)))
+    return np.exp(relative_hazard(log_hazard)[:, None] * -baseline.at(times))
 
 
 def cox_coefficient(y: Array, score: Array, penalty: float = 0.0) -> float:

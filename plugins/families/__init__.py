@@ -2,9 +2,9 @@
 
 from advisor.plugin import Family, hookimpl
 
-from . import catalogue_linear, catalogue_nonlinear
+from . import catalogue_libraries, catalogue_linear, catalogue_nonlinear
 
 
 @hookimpl
 def advisor_families() -> list[Family]:
-    return [*catalogue_linear.FAMILIES, *catalogue_nonlinear.FAMILIES]
+    return [*catalogue_linear.FAMILIES, *catalogue_nonlinear.FAMILIES, *catalogue_libraries.FAMILIES]

@@ -6,6 +6,7 @@ from advisor.plugin import Family, Formula, Params, Profile, Space
 
 from .. import capacity
 from ..capacity.spectra import ridge_df
+from .sizes import BENT_COLUMNS
 from .spaces import ALL_TASKS, CLASSIFICATION, REGRESSION, SURVIVAL, df_ladder, doubling, family, rising_in
 
 TARGET_DF = Formula("df + 1", "df")
@@ -43,6 +44,12 @@ def _spline_columns(knots: int, profile: Profile) -> int:
 def _spline_space(profile: Profile) -> Space:
     rank = min(profile.n - 1, _spline_columns(6, profile))
     return {"df": df_ladder(rank), "knots": [3, 6, 12], "bend": [0.15, 0.4, 1.0]}
+
+
+def _pairwise_cost(params: Params, profile: Profile) -> float:
+    columns = _spline_columns(params["knots"], profile)
+    kept = min(columns, profile.d + params["knots"] * BENT_COLUMNS) + 28
+    return decomposition_cost(profile.n, kept) + decomposition_cost(min(profile.n, 2000), columns) / 2
 
 
 def _spline_richness(params: Params, profile: Profile) -> tuple[float, ...]:
@@ -121,12 +128,26 @@ FAMILIES = [
         space=_spline_space,
         path="df",
         starts=[{"knots": 6, "bend": 0.4}],
-        prior=2,
+        prior=0.4,
         capacity=TARGET_DF,
         richness=_spline_richness,
         flavours=["bend"],
         cost=lambda params, profile: decomposition_cost(profile.n, _spline_columns(params["knots"], profile)),
         reducible=True,
+    ),
+    family(
+        "pairwise",
+        "pairwise.Pairwise",
+        description="additive splines with learned column scales, and products of the foremost columns",
+        tasks=ALL_TASKS,
+        space=lambda profile: {**_spline_space(profile), "knots": [6], "bend": [0.4, 1.0], "interaction": [0.1, 0.25]},
+        path="df",
+        starts=[{"bend": 0.4, "interaction": 0.25}],
+        prior=2,
+        capacity=Formula("df * (1 + ln(1 + d))**0.2 + 1", "df"),
+        richness=rising_in("df"),
+        flavours=["bend", "interaction"],
+        cost=_pairwise_cost,
     ),
     _ridge("exponential", "parametric.Exponential", SURVIVAL, "exponential survival with a ridge penalty", prior=0.2),
     _ridge("weibull", "parametric.Weibull", SURVIVAL, "Weibull survival with a ridge penalty", prior=0.2),

@@ -8,7 +8,9 @@ from advisor.plugin import Family, Formula, Params, Profile, Space
 from .catalogue_linear import decomposition_cost
 from .sizes import (
     BOOSTING_SUBSAMPLE,
+    FINE_SUBSAMPLE,
     FOREST_TREES,
+    MOST_FINE_ROWS,
     MOST_NEIGHBOUR_ROWS,
     MOST_RELEVANCE_ROWS,
     MOST_ROWS_A_TREE,
@@ -22,13 +24,14 @@ def _kernel_space(profile: Profile) -> Space:
     return {
         "df": df_ladder(min(profile.n - 1, landmark_count(profile.task, profile.n, profile.d))),
         "width": [0.4, 1.0, 2.5, 6.0],
-        "focus": [0, 1, 2, 4],
+        "focus": [0, 1.5, 2, 3],
+        **({"detail": [1, 3]} if profile.n > 1000 else {}),
     }
 
 
 def _kernel_cost(params: Params, profile: Profile) -> float:
-    landmarks = landmark_count(profile.task, profile.n, profile.d)
-    pairs = params["focus"] * min(profile.n, MOST_RELEVANCE_ROWS) ** 2 + profile.n * landmarks
+    landmarks = landmark_count(profile.task, profile.n, profile.d, params.get("detail", 1))
+    pairs = int(params["focus"]) * min(profile.n, MOST_RELEVANCE_ROWS) ** 2 + profile.n * landmarks
     return 1.3 * decomposition_cost(profile.n, landmarks) + pairs * (2e-8 + 1e-10 * profile.d)
 
 
@@ -60,6 +63,7 @@ def _forest(name: str, estimator: str, description: str, capacity: str, **declar
             "depth": [4, 24],
             "feature_share": [0.05, 0.15, 0.33, 0.7] if profile.d > 20 else [0.15, 0.33, 0.7],
             "min_leaf": [1, 4],
+            "trees": [128],
             **({"periods": [1, 3], "average": ["curves"]} if profile.task == SURVIVAL else {}),
         }
 
@@ -84,6 +88,13 @@ def _boosting_cost(params: Params, profile: Profile) -> float:
     return 2e-3 + params["rounds"] * (5e-6 + a_tree * (1 + profile.outputs) / 2)
 
 
+def _fine_cost(params: Params, profile: Profile) -> float:
+    """Few columns are still tried after the first rounds."""
+    rows, tried = min(FINE_SUBSAMPLE * profile.n, MOST_FINE_ROWS), 4 + math.sqrt(profile.d)
+    a_column = (1.5e-9 * rows * params["depth"] + 1e-7 * 2 ** params["depth"]) * (1 + profile.outputs) / 2
+    return 2e-3 + 12 * profile.d * a_column + params["rounds"] * (5e-6 + tried * a_column + 2e-8 * profile.n)
+
+
 _DEEP = {"depth": 24, "min_leaf": 1}
 _BRISK = {"rate": 0.05, "feature_share": 0.5}
 
@@ -95,11 +106,12 @@ FAMILIES = [
         tasks=ALL_TASKS,
         space=_kernel_space,
         path="df",
-        starts=[{"width": 6.0, "focus": 2}, {"width": 1.0, "focus": 0}, {"width": 2.5, "focus": 1}],
+        starts=[{"width": 2.5, "focus": 1.5}, {"width": 1.0, "focus": 0}],
+        finer_starts=[{"width": 2.5, "focus": 3}],
         prior=3,
         capacity=Formula("df * (1 + focus * ln(1 + d))**0.2 + 1", "df"),
         richness=rising_in("df"),
-        flavours=["width", "focus"],
+        flavours=["width", "focus", "detail"],
         cost=_kernel_cost,
         reducible=True,
     ),
@@ -155,7 +167,7 @@ FAMILIES = [
     ),
     family(
         "boosting",
-        "trees.Boosting",
+        "boosting.Boosting",
         description="gradient boosting",
         tasks=ALL_TASKS,
         space={
@@ -168,12 +180,12 @@ FAMILIES = [
         },
         path="rounds",
         starts=[
-            _BRISK | {"depth": 2, "cuts": "random", "l2": 10},
             _BRISK | {"depth": 2, "cuts": "best", "l2": 2},
+            _BRISK | {"depth": 2, "cuts": "random", "l2": 10},
             _BRISK | {"depth": 1, "cuts": "best", "l2": 10},
             _BRISK | {"depth": 4, "cuts": "random", "l2": 10},
         ],
-        prior=4,
+        prior=2.5,
         capacity=Formula(
             "(rate * rounds * depth)**0.8 * (feature_share * d)**0.3 * greed * m**0.4",
             "heuristic",
@@ -182,6 +194,20 @@ FAMILIES = [
         richness=lambda params, profile: (min(params["depth"], profile.d), params["rate"] * params["rounds"]),
         flavours=["cuts", "feature_share", "l2"],
         cost=_boosting_cost,
+    ),
+    family(
+        "fine_boosting",
+        "boosting.FineBoosting",
+        description="gradient boosting with small leaves and fine cuts, for an outcome with little noise",
+        tasks=ALL_TASKS,
+        space={"rounds": doubling(12, 768), "depth": [2, 4, 6]},
+        path="rounds",
+        starts=[],
+        finer_starts=[{"depth": 4}],
+        prior=1.2,
+        capacity=Formula("(rounds * depth)**0.45 * d**0.1 * m**0.6", "heuristic"),
+        richness=rising_in("depth", "rounds"),
+        cost=_fine_cost,
     ),
     family(
         "network",
@@ -195,7 +221,7 @@ FAMILIES = [
         richness=rising_in("steps", "hidden"),
         flavours=["decay"],
         cost=lambda p, f: 2e-3 + p["steps"] * (4e-5 + min(f.n, 2 * NETWORK_BATCH) * p["hidden"] * (2e-9 + 6e-11 * f.d)),
-        prior=0.7,
+        prior=0.4,
     ),
     family(
         "arctan_network",

@@ -32,7 +32,10 @@ def _some_rows(rows: int, most: int, seed: int) -> Array:
 
 
 class Kernel(Ridge):
-    """A Matérn 3/2 kernel. Each `focus` round rescales the columns by how much a first fit depends on them."""
+    """A Matérn 3/2 kernel. Each `focus` round rescales the columns by how much a first fit depends on them.
+
+    Half a round more is a look at each column alone beforehand. That suits noisy outcomes, and its fits are smoother.
+    """
 
     def expand(self, X: Array, state: Arrays) -> Array:
         return _matern(robust_transform(X, state) * state["stretch"], state["landmarks"])
@@ -40,11 +43,14 @@ class Kernel(Ridge):
     def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
         basis = fit_robust_transform(X)
         transformed, judged = robust_transform(X, basis), _some_rows(len(X), MOST_RELEVANCE_ROWS, self.context.seed)
-        chosen = _some_rows(len(X), landmark_count(self.context.task, *X.shape), self.context.seed)
+        landmarks = landmark_count(self.context.task, len(X), X.shape[1], self.params.get("detail", 1))
+        chosen = _some_rows(len(X), landmarks, self.context.seed)
         residuals = response.slopes(response.null_scores())[0].T[judged]
-        stretch = np.ones(X.shape[1])
-        for _ in range(self.params["focus"]):
-            stretch = _relevance(transformed[judged], residuals, _unit_spread(stretch, transformed))
+        rounds, looks_first = divmod(self.params["focus"], 1)
+        stretch = _marginal_relevance(transformed[judged], residuals) if looks_first else np.ones(X.shape[1])
+        for _ in range(int(rounds)):
+            scales = _unit_spread(stretch, transformed)
+            stretch = _relevance(transformed[judged], residuals, scales, 0.4 if looks_first else 0.1)
         stretch = _unit_spread(stretch, transformed) / self.params["width"]
         basis |= {"stretch": stretch, "landmarks": transformed[chosen] * stretch}
         similarity = _matern(transformed * stretch, basis["landmarks"])
@@ -60,16 +66,21 @@ def _unit_spread(stretch: Array, X: Array) -> Array:
     return stretch / (np.sqrt(stretch**2 @ X.var(axis=0)) or 1.0)
 
 
-def _relevance(X: Array, residuals: Array, stretch: Array) -> Array:
+def _marginal_relevance(X: Array, residuals: Array) -> Array:
+    strength = np.sqrt(np.square((X - X.mean(axis=0)).T @ residuals).sum(axis=1) / np.maximum(X.var(axis=0), 0.3))
+    return np.sqrt(strength / (strength.mean() or 1.0) + 0.3)
+
+
+def _relevance(X: Array, residuals: Array, stretch: Array, penalty: float) -> Array:
     """The root mean square slope along each column of a kernel ridge fit."""
     scaled = X * stretch
     distance = np.sqrt(squared_distances(scaled, scaled))
     decay = np.exp(-distance)
-    system = cho_factor((1 + distance) * decay + 0.1 * np.eye(len(X)), check_finite=False)
+    system = cho_factor((1 + distance) * decay + penalty * np.eye(len(X)), check_finite=False)
     squared_slopes = np.full(X.shape[1], 1e-30)
     for dual in cho_solve(system, residuals, check_finite=False).T:
-        pull = decay * dual
-        squared_slopes += np.square((pull @ scaled - pull.sum(axis=1)[:, None] * scaled) * stretch).mean(axis=0)
+        slopes = decay @ (dual[:, None] * scaled) - (decay @ dual)[:, None] * scaled
+        squared_slopes += np.square(slopes * stretch).mean(axis=0)
     return np.sqrt(squared_slopes)
 
 

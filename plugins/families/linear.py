@@ -32,7 +32,7 @@ class Ridge(ScoreModel):
             yield {**basis, "coef": coef, "intercept": intercept}, scores
 
     def scores(self, X: Array) -> Array:
-        return self.expand(X, self.state) @ self.state["coef"] + self.state["intercept"]
+        return self.once(self.expand, X) @ self.state["coef"] + self.state["intercept"]
 
     def equation(self) -> tuple[Array, Array]:
         mean, sd = self.state.get("unit", (0.0, 1.0))

@@ -1,7 +1,7 @@
 """What the built-in estimators share: a path of fits in one call, and a fitted state of plain arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +11,9 @@ from advisor.plugin import Array, Arrays, Context, Params
 from ..common.curves import Steps, breslow, proportional_curves
 from .likelihood import COX, GAUSSIAN, Response
 
+_AGAINST = np.array([1.0, -1.0])
+"""From the log-odds of the second of two classes, those against each."""
+
 
 class PathModel(ABC):
     path: ClassVar[str]
@@ -18,6 +21,7 @@ class PathModel(ABC):
     def __init__(self, params: Params, context: Context) -> None:
         self.params, self.context = params, context
         self.state: Arrays = {}
+        self._shared: list[Array] | None = None
 
     def fit(self, X: Array, y: Array) -> Self:
         self.state = self.fit_path(X, y, [self.params[self.path]])[0].state
@@ -29,9 +33,18 @@ class PathModel(ABC):
             order = np.argsort(y["time"], kind="stable")
             X, y = X[order], y[order]
         fitted = [type(self)({**self.params, self.path: value}, self.context) for value in values]
+        shared: list[Array] | None = [] if len(values) > 1 else None
         for model, state in zip(fitted, self.states(X, y, values), strict=True):
-            model.state = state
+            model.state, model._shared = state, shared
         return fitted
+
+    def once(self, compute: Callable[[Array, Arrays], Array], X: Array) -> Array:
+        """`compute(X, state)`, where that is the same all along a path, whose fits are asked about `X` in turn."""
+        if self._shared is None:
+            return compute(X, self.state)
+        if not self._shared or not np.array_equal(self._shared[0], X):
+            self._shared[:] = X.copy(), compute(X, self.state)
+        return self._shared[1]
 
     @abstractmethod
     def states(self, X: Array, y: Array, values: Sequence[Any]) -> Iterable[Arrays]:
@@ -72,7 +85,7 @@ class ScoreModel(PathModel):
     def predict_proba(self, X: Array) -> Array:
         scores = self.scores(X)
         if scores.shape[1] == 1:
-            scores = scores * [0.0, 1.0]
+            return 1 / (1 + np.exp(np.minimum(scores * _AGAINST, 700)))
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -95,5 +108,5 @@ class MeanModel(PathModel):
         return self.predict_means(X)[:, 0]
 
     def predict_proba(self, X: Array) -> Array:
-        means = np.clip(self.predict_means(X), 0, 1)
-        return np.hstack([1 - means, means]) if means.shape[1] == 1 else means
+        means = self.predict_means(X).clip(0, 1)
+        return np.concatenate([1 - means, means], axis=1) if means.shape[1] == 1 else means

@@ -1,5 +1,6 @@
-"""One solver for every penalised linear fit: Newton steps, each solved by coordinate descent."""
+"""The solver of penalised linear fits: Newton steps, each solved by coordinate descent."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from advisor.plugin import Array
 
 from ..capacity.spectra import decompose, penalty_for
 from ..common.compiling import compiled
-from .likelihood import GAUSSIAN, Response, derivatives
+from .likelihood import BINOMIAL, GAUSSIAN, Response, derivatives
 
 # Stop when no coefficient moves the log-likelihood by more than this.
 _TOLERANCE = 1e-4
@@ -66,41 +67,62 @@ class Solver:
         self.coef = np.zeros((len(response.start), len(self.columns)))
         self.coef[:, -1] = response.start
         self.scores = response.null_scores()
-        self.gradient, self.curvature = np.empty_like(self.scores), np.empty_like(self.scores)
-        self.loss = self._refresh()
-        self.information = float(self.curvature.mean())
+        self.information = response.information()
+        self._gradient, self._curvature = np.empty((2, 1, len(X)))
+        self.loss = self._slopes(response.kind, response.target, self.scores) if len(self.coef) == 1 else math.nan
+        """The negative log-likelihood, of a single output."""
 
-    def _refresh(self) -> float:
-        return float(derivatives(self.response.kind, self.response.target, self.scores, self.gradient, self.curvature))
+    def _slopes(self, kind: int, target: Array, scores: Array) -> float:
+        return derivatives(kind, target, scores, self._gradient, self._curvature)
 
     def fit(self, l1: float, l2: float) -> None:
         noise = 2 * self.loss / self.scores.shape[1] if self.response.kind == GAUSSIAN else 1.0
         tolerance = _TOLERANCE * noise + 1e-12
 
+        if len(self.coef) > 1 and not l1:
+            from .softmax import fit_softmax  # two classes are spared its imports
+
+            fit_softmax(self.columns, self.response.target, self.coef, self.scores, l2, tolerance)
+            return
+
         def penalty(coef: Array) -> float:
             return float((l1 * np.abs(coef[:-1]).sum() if l1 else 0.0) + l2 / 2 * (coef[:-1] @ coef[:-1]))
 
-        for _ in range(40):
-            largest = 0.0
+        def step(kind: int, target: Array, scores: Array, coef: Array, loss: float) -> tuple[float, float]:
+            """One Newton step for one output, from its slopes. Returns the largest move and the new loss."""
+            before, shift = coef.copy(), np.zeros(scores.shape[1])
+            moved = _descend(self.columns, self._curvature[0], self._gradient[0], coef, shift, l1, l2, tolerance)
+            scores += shift
+            objective, loss = loss + penalty(before) + tolerance, self._slopes(kind, target, scores)
+            for _ in range(20 * (kind != GAUSSIAN)):
+                if loss + penalty(coef) <= objective:
+                    break
+                shift /= 2
+                coef += (before - coef) / 2
+                scores -= shift
+                loss = self._slopes(kind, target, scores)
+            return moved, loss
+
+        def class_by_class() -> float:
+            """With the others held, a class is a yes-or-no outcome. A step then costs the same among any number."""
+            odds, largest = np.exp(np.clip(self.scores, -200, 200)), 0.0
+            # Sums from both ends, since taking a class off the total would cancel where it is all but certain.
+            earlier, later = np.zeros(odds.shape[1]), np.append(odds[:0:-1].cumsum(axis=0)[::-1], 0 * odds[:1], axis=0)
             for k, coef in enumerate(self.coef):
-                before, shift = coef.copy(), np.zeros(self.scores.shape[1])
-                moved = _descend(self.columns, self.curvature[k], self.gradient[k], coef, shift, l1, l2, tolerance)
-                largest, objective = max(largest, moved), self.loss
-                self.scores[k] += shift
-                self.loss = self._refresh()
-                if self.response.kind == GAUSSIAN:
-                    continue
-                for _ in range(20):
-                    if self.loss + penalty(coef) <= objective + penalty(before) + tolerance:
-                        break
-                    shift /= 2
-                    coef += (before - coef) / 2
-                    self.scores[k] -= shift
-                    self.loss = self._refresh()
-            if len(self.coef) > 1 and not l1:
-                # Shifting every class alike leaves the likelihood alone, and class-by-class steps crawl that way.
-                self.coef -= self.coef.mean(axis=0)
-                self.scores -= self.scores.mean(axis=0)
+                target, offset = self.response.target[k : k + 1], np.log(earlier + later[k])
+                own = self.scores[k : k + 1] - offset
+                largest = max(largest, step(BINOMIAL, target, own, coef, self._slopes(BINOMIAL, target, own))[0])
+                self.scores[k] = own[0] + offset
+                earlier += np.exp(np.clip(self.scores[k], -200, 200))
+            return largest
+
+        for _ in range(40):
+            if len(self.coef) > 1:
+                largest = class_by_class()
+            else:
+                largest, self.loss = step(
+                    self.response.kind, self.response.target, self.scores, self.coef[0], self.loss
+                )
             if largest < 100 * tolerance:
                 break
 
@@ -130,7 +152,7 @@ def sparse_path(X: Array, response: Response, most: Sequence[float], l1_share: f
     def current() -> Fit:
         return solver.coef[:, :-1].T.copy(), solver.coef[:, -1].copy(), solver.scores.copy()
 
-    top = l1 = float(np.abs(solver.gradient @ X).max())
+    top = l1 = float(np.abs(response.slopes(solver.scores)[0] @ X).max())
     # The ridge part is scaled as glmnet's is for a standardised outcome.
     ridge = (1 - l1_share) / l1_share * solver.information**0.5
     kept, pending = current(), list(most)

@@ -13,5 +13,5 @@ def _nothing() -> None:
 def preload() -> None:
     """Compiles no estimator, since that can take longer than a budget allows and only a worker can be stopped."""
     _nothing()
-    for name in ("linear", "kernel", "trees"):
+    for name in ("pairwise", "kernel", "trees", "boosting"):
         import_module(f"{__package__}.{name}")

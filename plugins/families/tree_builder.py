@@ -17,7 +17,7 @@ from ..common.compiling import compiled
 from .likelihood import derivatives
 
 BINS = 64  # the bins that a node occupies then fit one machine word
-_BLOCK = 256
+_BLOCK, _SWEPT_NODES, _NO_ROWS = 256, 64, np.empty((0, 0))
 
 
 def _counting_zeros(instruction: str) -> Any:
@@ -195,30 +195,50 @@ def _grow(
 
 @compiled()
 def add_trees(
-    columns: Array, nodes: Array, thresholds: Array, values: Array, roots: Array, node_size: int, at: Array, out: Array
+    columns: Array,
+    nodes: Array,
+    thresholds: Array,
+    values: Array,
+    roots: Array,
+    node_size: int,
+    scratch: Array,
+    out: Array,
 ) -> None:
     """Add each tree's value to `out` (outputs, rows), treating nodes smaller than `node_size` as leaves.
 
-    A block of rows descends level by level, without branches; `at` is scratch for where each has got to.
+    `scratch` is for where each of a block of rows has got to, and which still move. Each of a tree's first nodes takes
+    a whole column at once, several rows an instruction. Below those the rows descend level by level, without branches.
     """
+    at, active = scratch[0], scratch[1]
     for first in range(0, out.shape[1], len(at)):
         count, offset = np.uint64(min(len(at), out.shape[1] - first)), np.uint64(first)
         for root in roots:
-            # Every row meets the same root, so that step reads one column straight through.
-            moving = nodes[root, 0] >= 0 and nodes[root, 2] >= node_size
-            column, cut = columns[max(nodes[root, 0], 0), first:], thresholds[root] if moving else np.inf
-            left = nodes[root, 1] if moving else root
             for i in range(count):
-                at[i] = left + (column[i] > cut)
+                at[i] = root
+            node, end, moving = root, root + 1, np.uint64(0)
+            while node < end and not moving:
+                if nodes[node, 0] >= 0 and nodes[node, 2] >= node_size:
+                    column, cut = columns[nodes[node, 0], first:], thresholds[node]
+                    here, step = np.uint32(node), np.uint32(nodes[node, 1] - node)
+                    for i in range(count):
+                        at[i] += np.uint32(at[i] == here) * np.uint32(step + np.uint32(column[i] > cut))
+                    end = nodes[node, 1] + 2
+                    if node - root >= min(_SWEPT_NODES, count // np.uint64(4)):
+                        moving = count
+                node += 1
+            for i in range(moving):
+                active[i] = i
             while moving:
-                moving = False
-                for i in range(count):
-                    node = at[i]
-                    feature = nodes[node, 0]
-                    inner = (feature >= 0) & (nodes[node, 2] >= node_size)
-                    child = nodes[node, 1] + (columns[np.uint64(max(feature, 0)), offset + i] > thresholds[node])
-                    at[i] = node = np.uint32(node + inner * (child - node))
-                    moving |= inner & (nodes[node, 0] >= 0)
+                still = np.uint64(0)
+                for place in range(moving):
+                    row = active[place]
+                    own = at[row]
+                    feature = nodes[own, 0]
+                    inner = (feature >= 0) & (nodes[own, 2] >= node_size)
+                    below = nodes[own, 1] + (columns[np.uint64(max(feature, 0)), offset + row] > thresholds[own])
+                    at[row], active[still] = own + inner * (below - own), row
+                    still += np.uint64(inner)
+                moving = still
             for k in range(len(out)):
                 for i in range(count):
                     out[k, offset + i] += values[at[i], k]
@@ -237,6 +257,20 @@ def _sample(
             rows[i], rows[other] = rows[other], rows[i]
         for k in range(len(gradient)):
             slopes[i, 2 * k + 1], slopes[i, 2 * k + 2] = gradient[k, rows[i]], curvature[k, rows[i]]
+
+
+@compiled()
+def _add_tree(
+    gradient: Array, curvature: Array, data: Any, trees: Any, scratch: Any, roots: Array, tree: int, scores: Array
+) -> None:
+    """Sample rows, grow a tree on them, and add it to the `scores` of all rows, if there are any."""
+    columns, bins, edges, appeal, slopes, rows, rules, random = data
+    count, (order, sums, spans, at) = int(rules[8]), scratch
+    _sample(gradient, curvature, slopes, rows, count, rules[9] > 0, random)
+    roots[tree + 1] = _grow(
+        bins, edges, appeal, slopes, rows, count, rules, random, *trees, roots[tree], order, sums, spans
+    )
+    add_trees(columns, *trees, roots[tree : tree + 1], 0, at, scores)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -258,38 +292,48 @@ class TreeBuilder:
 
     def __init__(self, X: Array, outputs: int, trees: int, settings: TreeSettings, seed: int) -> None:
         columns = np.ascontiguousarray(X.T)
-        self.columns, self.settings = columns, settings
-        self.edges, self.bins = np.full((len(columns), BINS), np.inf), np.empty(columns.shape, np.uint8)
-        _bin(columns, np.sort(columns, axis=1), self.edges, self.bins)
+        edges, bins = np.full((len(columns), BINS), np.inf), np.empty(columns.shape, np.uint8)
+        _bin(columns, np.sort(columns, axis=1), edges, bins)
+        self.is_coarse = np.isfinite(edges[:, BINS - 2])
+        """For each column, whether it fills every bin."""
         # Rare indicator columns are drawn less often, or one category with 50 levels would crowd out the rest.
-        commonest = np.maximum((self.bins == 0).mean(axis=1), (self.bins == 1).mean(axis=1))
-        indicator = np.isinf(self.edges[:, 1]) & (settings.feature_share < 1)
+        commonest = np.maximum((bins == 0).mean(axis=1), (bins == 1).mean(axis=1))
+        indicator = np.isinf(edges[:, 1]) & (settings.feature_share < 1)
         self.appeal = np.where(indicator, np.minimum(1, 6 * (1 - commonest)), 1.0)
+        """The chance that a column is tried when its turn comes."""
         tries = max(1, round(settings.feature_share * self.appeal.sum()))
         limits = settings.depth, max(settings.node_size, 2 * settings.min_leaf), settings.min_leaf, settings.l2
-        self.rules = np.array([*limits, settings.random_cuts, tries, settings.rate, settings.must_gain], dtype=float)
+        growth = settings.random_cuts, tries, settings.rate, settings.must_gain
+        rules = np.array([*limits, *growth, settings.rows, settings.replace], dtype=float)
         most = 2 * min(2**settings.depth, settings.rows // settings.min_leaf + 1)
         self.nodes, self.thresholds = np.empty((trees * most, 3), np.int32), np.empty(trees * most)
-        self.values, self.roots = np.empty((trees * most, outputs)), np.zeros(trees + 1, np.int64)
-        self.slopes, self.rows = np.ones((len(X), 1 + 2 * outputs)), np.arange(len(X), dtype=np.uint32)
-        self.scratch = np.arange(len(columns)), np.zeros((BINS + 2, 1 + 2 * outputs)), np.empty((most, 3), np.int64)
-        self.random, self.trees = np.random.SeedSequence(seed).generate_state(1, np.uint64), 0
+        self.values, self.roots, self.trees = np.empty((trees * most, outputs)), np.zeros(trees + 1, np.int64), 0
+        slopes, rows = np.ones((len(X), 1 + 2 * outputs)), np.arange(len(X), dtype=np.uint32)
+        random, sums = np.random.SeedSequence(seed).generate_state(1, np.uint64), np.zeros((BINS + 2, 1 + 2 * outputs))
+        self._workspace = (
+            (columns, bins, edges, self.appeal, slopes, rows, rules, random),
+            (self.nodes, self.thresholds, self.values),
+            (np.arange(len(columns)), sums, np.empty((most, 3), np.int64), np.empty((2, _BLOCK), np.uint32)),
+            self.roots,
+        )
 
-    def grow(self, gradient: Array, curvature: Array) -> None:
-        _sample(gradient, curvature, self.slopes, self.rows, self.settings.rows, self.settings.replace, self.random)
-        data = self.bins, self.edges, self.appeal, self.slopes, self.rows, self.settings.rows, self.rules, self.random
-        root = self.roots[self.trees]
+    def grow(self, gradient: Array, curvature: Array, scores: Array = _NO_ROWS) -> None:
+        _add_tree(gradient, curvature, *self._workspace, self.trees, scores)
         self.trees += 1
-        self.roots[self.trees] = _grow(*data, self.nodes, self.thresholds, self.values, root, *self.scratch)
 
     def boost(self, kind: int, target: Array, scores: Array, until: int) -> None:
         """Add trees until there are `until`, each a Newton step on `scores`, which it updates."""
         gradient, curvature = np.empty_like(scores), np.empty_like(scores)
-        trees, at = (self.nodes, self.thresholds, self.values), np.empty(_BLOCK, np.uint32)
-        for tree in range(self.trees, until):
+        while self.trees < until:
             derivatives(kind, target, scores, gradient, curvature)
-            self.grow(gradient, curvature)
-            add_trees(self.columns, *trees, self.roots[tree : tree + 1], 0, at, scores)
+            self.grow(gradient, curvature, scores)
+
+    def gains(self) -> Array:
+        """For each column, the squared differences that its cuts have made between rows."""
+        inner = self.nodes[: self.roots[self.trees]]
+        column, left, size = inner[inner[:, 0] >= 0].T
+        apart = np.square(self.values[left] - self.values[left + 1]).sum(axis=1)
+        return np.bincount(column, apart * self.nodes[left, 2] * self.nodes[left + 1, 2] / size, len(self.appeal))
 
     def state(self) -> Arrays:
         end = self.roots[self.trees]
@@ -305,5 +349,5 @@ def sum_of_trees(X: Array, state: Arrays, node_size: int = 0) -> Array:
     """(rows, outputs)"""
     out = np.zeros((state["values"].shape[1], len(X)))
     trees = state["nodes"], state["thresholds"], state["values"], state["roots"]
-    add_trees(np.ascontiguousarray(X.T), *trees, node_size, np.empty(_BLOCK, np.uint32), out)
+    add_trees(np.ascontiguousarray(X.T), *trees, node_size, np.empty((2, _BLOCK), np.uint32), out)
     return out.T

@@ -1,4 +1,4 @@
-"""A small tree, forests and gradient boosting."""
+"""A small tree, and forests."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -8,10 +8,12 @@ import numpy as np
 from advisor.plugin import Array, Arrays
 
 from ..common.curves import Steps, breslow
-from .likelihood import Response
-from .model import MeanModel, ScoreModel
-from .sizes import BOOSTING_SUBSAMPLE, FINAL_FOREST_TREES, FOREST_TREES, MOST_ROWS_A_TREE
+from .model import MeanModel
+from .sizes import FOREST_TREES, MOST_ROWS_A_TREE
 from .tree_builder import TreeBuilder, TreeSettings, sum_of_trees
+
+_FIRST_RELEASE_TREES = 300
+"""For refitting a stored recipe that does not say."""
 
 
 class Forest(MeanModel):
@@ -25,7 +27,8 @@ class Forest(MeanModel):
     random_cuts = False
 
     def settings(self, rows: int, node_size: int, l2: float) -> tuple[int, TreeSettings]:
-        return FINAL_FOREST_TREES if self.context.final else FOREST_TREES, TreeSettings(
+        trees = self.params.get("trees", _FIRST_RELEASE_TREES) if self.context.final else FOREST_TREES
+        return trees, TreeSettings(
             depth=self.params["depth"],
             node_size=node_size,
             min_leaf=self.params.get("min_leaf", 1),
@@ -103,30 +106,3 @@ class Tree(Forest):
     def settings(self, rows: int, node_size: int, l2: float) -> tuple[int, TreeSettings]:
         leaf = self.params["min_leaf"]
         return 1, TreeSettings(depth=self.params["depth"], node_size=node_size, min_leaf=leaf, l2=1.0, rows=rows)
-
-
-class Boosting(ScoreModel):
-    """Newton boosting on subsamples; one fit is read at every number of `rounds`."""
-
-    path = "rounds"
-
-    def solve(self, X: Array, response: Response, values: Sequence[int]) -> Iterable[tuple[Arrays, Array]]:
-        settings = TreeSettings(
-            depth=self.params["depth"],
-            min_leaf=max(2, min(len(X) // 60, 10)),
-            l2=self.params["l2"] * response.information(),
-            random_cuts=self.params["cuts"] == "random",
-            feature_share=self.params["feature_share"],
-            rate=self.params["rate"],
-            rows=min(max(2, round(BOOSTING_SUBSAMPLE * len(X))), MOST_ROWS_A_TREE),
-        )
-        builder, scores = (
-            TreeBuilder(X, len(response.start), max(values), settings, self.context.seed),
-            response.null_scores(),
-        )
-        for rounds in values:
-            builder.boost(response.kind, response.target, scores, rounds)
-            yield builder.state() | {"start": response.start}, scores
-
-    def scores(self, X: Array) -> Array:
-        return self.state["start"] + sum_of_trees(X, self.state)

@@ -9,8 +9,6 @@ from advisor.plugin import Array
 from ..common.curves import censoring, competing
 from . import binary
 
-_BLOCK = 256
-
 
 def concordance(y: Array, risk: Array, weights: Array | None = None) -> float:
     """Harrell's C: of the pairs whose order of events is known, the share in which the earlier has the higher risk.
@@ -20,33 +18,20 @@ def concordance(y: Array, risk: Array, weights: Array | None = None) -> float:
     that patient pairs with an event at t ≥ s with the weight G(t)/G(s), the chance that they would still have been
     followed (Wolbers et al. 2014).
     """
+    from .pairs import mass_beaten  # a plan scores nothing, and is spared loading numba
+
     weight = np.ones(len(y)) if weights is None else weights
     order = np.lexsort((~y["event"], y["time"]))
     time, events = y["time"][order], np.flatnonzero(y["event"][order])
     first_later = events[time[events].searchsorted(time[events], "right") - 1] + 1
     own, weight = risk[order][events], weight[order][events]
-    beaten, pairs = _beaten(own, first_later, risk[order], np.ones(len(y))), 1.0 * (len(y) - first_later)
+    beaten, pairs = mass_beaten(own, first_later, risk[order], np.ones(len(y))), 1.0 * (len(y) - first_later)
     if (others := order[competing(y)[order]][::-1]).size:
         followed = censoring(y).before
         mass, first_earlier = 1 / followed(y["time"][others]), (-y["time"][others]).searchsorted(-time[events], "right")
-        beaten += followed(time[events]) * _beaten(own[::-1], first_earlier[::-1], risk[others], mass)[::-1]
+        beaten += followed(time[events]) * mass_beaten(own[::-1], first_earlier[::-1], risk[others], mass)[::-1]
         pairs += followed(time[events]) * np.append(mass[::-1].cumsum()[::-1], 0)[first_earlier]
     return float(weight @ beaten / (weight @ pairs)) if weight @ pairs > 0 else math.nan
-
-
-def _beaten(own: Array, firsts: Array, risk: Array, mass: Array) -> Array:
-    """For each of `own`, the mass of the lower risks from its position in the rising `firsts` on; ties count half."""
-    twice = np.empty(len(own))
-    # Each block compares with its near successors pair by pair, and with the far ones by bisection.
-    for start in range(0, len(own), _BLOCK):
-        values, begins = own[start : start + _BLOCK], firsts[start : start + _BLOCK]
-        near, far = np.arange(begins[0], begins[-1]), begins[-1] + np.argsort(risk[begins[-1] :])
-        wins = (values[:, None] > risk[near]).view(np.int8) + (values[:, None] >= risk[near]).view(np.int8)
-        below = np.append(0, mass[far].cumsum())
-        twice[start : start + _BLOCK] = np.einsum("ij,j->i", wins * (near >= begins[:, None]), mass[near]) + sum(
-            below[risk[far].searchsorted(values, side)] for side in ("left", "right")
-        )
-    return twice / 2
 
 
 def uno_concordance(y: Array, risk: Array, until: float) -> float:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -160,10 +161,12 @@ class ClassificationPredictor(Predictor["Classification"]):
 
     def predict(self, estimator: Any, link: Arrays, X: Any) -> Array:
         given = np.asarray(estimator.predict_proba(X), dtype=float)
-        if given.shape[1] != len(self.task.labels) or given.min() < -1e-9 or np.abs(given.sum(axis=1) - 1).max() > 1e-3:
+        kept = np.maximum(given, 0)
+        totals = (kept @ np.ones(given.shape[1]))[:, None]
+        is_faulty = np.count_nonzero(given < -1e-9) or np.count_nonzero(np.abs(totals - 1) > 1e-3)
+        if given.shape[1] != len(self.task.labels) or is_faulty:
             raise ValueError("predict_proba must give one probability a class, summing to 1")
-        given = np.maximum(given, 0)
-        return given / given.sum(axis=1, keepdims=True)
+        return kept / totals
 
     def in_unit_of_epsilon(self, predictions: Array, y: Outcome) -> Array:
         return predictions
@@ -192,6 +195,9 @@ class ClassificationPredictor(Predictor["Classification"]):
             if rule == "highest"
             else super().pool(rule, predictions)
         )
+
+    def uninformed(self, y: Outcome) -> Array:
+        return np.bincount(y.values, minlength=len(self.task.labels)) / len(y)
 
     def ranked_by(self, score: Array) -> Array | None:
         return None if self.task.positive is None else np.outer(score, np.arange(2) == self.task.positive)
@@ -278,8 +284,12 @@ class ClassificationScorer(Scorer["Classification"]):
 
 
 class ClassificationReporter(RankingReporter["Classification"]):
+    @cached_property
+    def _values(self) -> Array:
+        return _as_values(self.task.labels)
+
     def table(self, predictions: Array, decision: Json) -> Arrays:
-        called = _as_values(self.task.labels)[self.task.call(predictions, decision)]
+        called = self._values[self.task.call(predictions, decision)]
         shown = self.task.definition["shown"]
         return {
             "prediction": called,

@@ -12,7 +12,13 @@ _NORMAL, _GRID = NormalDist(), [0.5 + step / 2000 for step in range(1, 1000)]
 
 def of_r2(counts: Json, usual: float) -> Signal:
     r2 = counts.get("r2", usual)
-    return Signal(r2, "r2" not in counts, r2, lambda found, shrunk: r2 * found * (1 - (1 - shrunk) ** 2))
+    return Signal(
+        r2,
+        "r2" not in counts,
+        r2,
+        lambda found, shrunk: r2 * found * (1 - (1 - shrunk) ** 2),
+        lambda other: of_r2({}, other),
+    )
 
 
 def of_concordance(counts: Json, usual: float, cox_snell: Callable[[float], float]) -> Signal:
@@ -22,5 +28,11 @@ def of_concordance(counts: Json, usual: float, cox_snell: Callable[[float], floa
         score = _GRID[min(bisect_left(_GRID, counts["r2"], key=cox_snell), len(_GRID) - 1)]
     z = _NORMAL.inv_cdf(score)
     explained = 2 * z**2 / (2 * z**2 + math.pi**2 / 3)
-    # Shrinking all predictions alike leaves their order, and so this score, as it is.
-    return Signal(score, not counts.keys() & {"auc", "r2"}, explained, lambda found, _: _NORMAL.cdf(z * found**0.5))
+    return Signal(
+        score,
+        not counts.keys() & {"auc", "r2"},
+        explained,
+        # Shrinking all predictions alike leaves their order, and so this score, as it is.
+        lambda found, _: _NORMAL.cdf(z * found**0.5),
+        lambda other: of_concordance({}, other, cox_snell),
+    )

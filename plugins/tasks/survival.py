@@ -41,7 +41,16 @@ from advisor.plugin import (
     shared_values,
 )
 
-from ..common.curves import Steps, any_event, breslow, competing, cox_coefficient, outcome, proportional_curves
+from ..common.curves import (
+    Steps,
+    any_event,
+    breslow,
+    competing,
+    cox_coefficient,
+    incidence,
+    outcome,
+    proportional_curves,
+)
 from . import binary, censored, charts, riley, signal
 from .certificates import hoeffding
 from .competing import CAUSES, FORMULA, cumulative_incidence
@@ -171,6 +180,15 @@ class SurvivalPredictor(Predictor["Survival"]):
 
     reversed_hint = 'If `predict` is higher for longer survival, declare output="time"; if lower, output="risk".'
 
+    @cached_property
+    def _rises(self) -> Array:
+        """Turns curves into their first value, each rise, and minus their last value."""
+        return np.diff(np.eye(len(self.task.times)), prepend=0.0, append=0.0)
+
+    @cached_property
+    def _most_rise(self) -> Array:
+        return np.eye(len(self.task.times) + 1)[0] + 1e-9
+
     def link(self, family: Family, estimator: Any, X: Any, y: Outcome) -> Arrays:
         """An estimator without curves gets them from a Cox model on its own output."""
         if hasattr(estimator, "predict_survival") or hasattr(estimator, "predict_survival_function"):
@@ -198,13 +216,16 @@ class SurvivalPredictor(Predictor["Survival"]):
             curves = np.array(
                 [Steps(step.x, np.append(1.0, step.a * step.y + step.b)).at(self.task.times) for step in steps]
             )
-        if curves.shape[1] != len(self.task.times) or (np.diff(curves, prepend=1.0, append=0.0) > 1e-9).any():
+        if curves.shape[1] != len(self.task.times) or np.count_nonzero(curves @ self._rises > self._most_rise):
             raise ValueError("survival curves must fall from 1 towards 0, with one value for each time")
         return curves
 
     def in_unit_of_epsilon(self, predictions: Array, y: Outcome) -> Array:
         horizons = self.task.horizons
         return predictions[:, self.task.times == horizons[len(horizons) // 2]]
+
+    def uninformed(self, y: Outcome) -> Array:
+        return 1 - incidence(y.values).at(self.task.times)
 
     def ranked_by(self, score: Array) -> Array | None:
         return np.outer(-score, np.ones(len(self.task.times)))
