@@ -7,14 +7,16 @@ from samples import TASKS, cohort, spec_for, table_families, with_status
 from scipy import optimize, stats
 from sklearn import linear_model
 from sklearn.tree import DecisionTreeRegressor
+from sksurv.ensemble import ComponentwiseGradientBoostingSurvivalAnalysis
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import advisor
 from advisor.plugin import Context
 from advisor_plugins.common.curves import outcome
-from advisor_plugins.families import boosting, linear, parametric, trees
+from advisor_plugins.families import boosting, componentwise, linear, pairwise, parametric, trees
 from advisor_plugins.families.likelihood import Response
 from advisor_plugins.families.penalised import Solver
+from advisor_plugins.families.support_vectors import Svm
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(150, 5)) @ (np.eye(5) + 0.3)
@@ -51,6 +53,26 @@ def test_logistic_matches_scikit_learn(cuts):
     y = np.digitize(NOISY, cuts)
     expected = linear_model.LogisticRegression(C=0.2, tol=1e-10).fit(X, y).coef_
     assert fitted("classification", y, 0.0, 5.0, outputs=len(expected)) == approx(expected, abs=1e-2)
+
+
+def test_the_lasso_among_classes_matches_scikit_learn():
+    y = np.digitize(NOISY, [-1, 1])
+    expected = linear_model.LogisticRegression(C=0.2, l1_ratio=1, solver="saga", tol=1e-8, max_iter=10**4).fit(X, y)
+    assert fitted("classification", y, 5.0, 0.0, outputs=3) == approx(expected.coef_, abs=3e-2)
+
+
+def test_componentwise_boosting_gives_scikit_survivals_scores():
+    model = componentwise.Componentwise({"rounds": 20}, Context("survival", 0)).fit_path(X, TIMES, [5, 20])[1]
+    rate = 0.3 / Response.of(np.sort(TIMES, order="time"), model.context).information()
+    expected = ComponentwiseGradientBoostingSurvivalAnalysis(learning_rate=rate, n_estimators=20).fit(X, TIMES)
+    assert model.scores(X)[:, 0] == approx(expected.predict(X))
+
+
+def test_the_svms_probabilities_come_from_folds_that_keep_patients_whole():
+    patients, y = np.arange(150) // 3, np.repeat(np.arange(50) % 2, 3)
+    fold = Svm({"C": 1, "gamma": 0.2}, Context("classification", 0)).fit(X, y, patients).model.cv.test_fold
+    assert len(set(zip(patients, fold, strict=True))) == 50
+    assert len(set(zip(y, fold, strict=True))) == 6
 
 
 def test_cox_matches_scikit_survival_with_tied_times():
@@ -101,6 +123,8 @@ def test_the_tree_finds_the_same_partition_as_scikit_learn():
         (linear.Ridge, {}, [1, 2, 4]),
         (linear.Lasso, {}, [1, 2, 4]),
         (boosting.Boosting, {"depth": 2, "l2": 1, "cuts": "best", "feature_share": 0.5, "rate": 0.1}, [5, 10, 20]),
+        (boosting.FineBoosting, {"depth": 2}, [10, 30, 60]),
+        (pairwise.Pairwise, {"knots": 3, "bend": 0.4, "interaction": 0.25}, [1, 2, 4]),
     ],
 )
 def test_a_path_gives_what_separate_fits_give(model, params, values):

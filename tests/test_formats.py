@@ -205,3 +205,25 @@ def test_past_a_limit_it_refuses_under_a_cap_on_memory_and_processor_time(tmp_pa
         preexec_fn=capped,
     )
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+def test_a_few_rows_of_a_frame_are_read_as_they_are_among_many():
+    frame = pd.DataFrame(
+        {
+            "whole": [1, 2],
+            "long": [10**16 + 1, 10**16 + 2],
+            "real": [0.1, np.nan],
+            "single": np.float32([0.1, 2]),
+            "nullable": pd.array([1, None], "Int64"),
+            "text": ["a", " b"],
+            "gapped": ["a", None],
+            "level": pd.Categorical(["x", "y"]),
+            "flag": [True, False],
+            "day": pd.to_datetime(["2024-03-01", None]),
+            "mixed": [1.5, "x"],
+        }
+    )
+    few, many = read_table(frame), read_table(pd.concat([frame] * 40))
+    for name, cells in few.columns.items():
+        assert cells.values.dtype == many.columns[name].values.dtype
+        assert cells.texts().tolist() == many.columns[name].texts()[:2].tolist()

@@ -66,10 +66,10 @@ FAMILIES = [
         baseline=True,
         bayesian="bayesian_logistic",
         reducible=True,
-        prior=0.5,
+        prior=1.2,
     ),
-    _ridge("linear", "linear.Ridge", REGRESSION, "ridge regression", baseline=True, reducible=True, prior=0.5),
-    _ridge("cox", "linear.Ridge", SURVIVAL, "ridge Cox regression", baseline=True, reducible=True, prior=0.5),
+    _ridge("linear", "linear.Ridge", REGRESSION, "ridge regression", baseline=True, reducible=True, prior=1.2),
+    _ridge("cox", "linear.Ridge", SURVIVAL, "ridge Cox regression", baseline=True, reducible=True, prior=1.2),
     family(
         "lasso",
         "linear.Lasso",

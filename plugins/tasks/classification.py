@@ -39,6 +39,7 @@ from advisor.plugin import (
     listing,
     patients_with,
     private,
+    rounded,
     suggestion,
 )
 
@@ -50,6 +51,8 @@ from .ranked import RankingReporter
 from .wording import calibration_advice, interval, risk_departure
 
 MOST_CLASSES = 50
+_SHARPENING = 0.15
+"""Without it, blends of the calibration tables have a median calibration slope of 1.2 on unseen rows."""
 _RATIO = "observed_over_expected"
 
 
@@ -170,6 +173,14 @@ class ClassificationPredictor(Predictor["Classification"]):
 
     def in_unit_of_epsilon(self, predictions: Array, y: Outcome) -> Array:
         return predictions
+
+    def blend(self, predictions: Array, weights: Array) -> Array:
+        """A mean of cautious models is more cautious than any of them, so it is moved away from the base rates."""
+        mean = super().blend(predictions, weights)
+        if "base_rates" not in self.task.definition or (alike := weights @ weights) > 1 - 1e-9:
+            return mean
+        sharper = mean * (mean / self.task.definition["base_rates"]) ** (_SHARPENING * (1 - alike))
+        return sharper / (sharper @ np.ones(mean.shape[-1]))[..., None]
 
     def blend_extras(self, predictions: Array, weights: Array, extras: list[Arrays]) -> Arrays:
         """Splits the blend's entropy: what its members (and their weight draws) each admit, and their disagreement."""
@@ -414,6 +425,7 @@ class Classification(Task):
                 "uncertainty": study.has_files,
             }
             | ({"rare": rare} if rare else {})
+            | ({} if study.has_files else {"base_rates": [rounded(np.mean(found == key)) for key in spelled]})
         )
 
     def encode(self, columns: Mapping[str, Cells]) -> Outcome:
