@@ -40,16 +40,20 @@ def _correction(record: RunSection) -> str:
         )
     return (
         "Performance was corrected for selection by the bootstrap bias correction of Tsamardinos et al. (2018), which "
-        "repeated every choice in each resample of patients and gave the 95% interval."
+        "repeated every choice in each resample of patients"
+        + ", and for the folds' smaller training sets by a learning curve fitted to other data sets"
+        * bool(record.growth)
+        + ". The 95% interval is from the bootstrap's standard error, enlarged for the dependence between folds."
     )
 
 
 def _search(result: RunResult, record: RunSection) -> str:
     fates, families = Counter(each.status for each in record.candidates), record.screen.families
     screened = f"a capacity screen that used only counts of the outcome removed {fates['screened']:,}, and "
+    search = "" if record.proposals == 0 else f" in a search ({result.engine})"
     return (
         f"Of {fates.total():,} settings of {listing((each.family for each in families), 20)}, "
-        f"{screened * record.screen.enabled}{fates['validated']} were validated in a search ({result.engine})."
+        f"{screened * record.screen.enabled}{fates['validated']} were validated{search}."
     )
 
 

@@ -161,6 +161,7 @@ class RunSection(Scored):
     screen: ScreenSummary
     candidates: list[CandidateFate]
     trials: int = 0
+    proposals: int | None = None
     folds: int = 0
     repeats: int = 1
     validation: Design = Design.model_construct()
@@ -174,6 +175,7 @@ class RunSection(Scored):
     learning_curve: LearningCurve | None = None
     cost_front: list[CostPoint] = []
     observed_distance: float | None = None
+    growth: float | None = None
     """The run's own estimate of the forecast's `typical`."""
     per_patient: PerPatient | None = None
     adapted: ChosenModel | None = None

@@ -30,6 +30,8 @@ class Search:
     stopped: dict[Candidate, Stop]
     trials: int
     fits: int
+    proposals: int = 0
+    """Of the trials, those that an engine proposed."""
 
 
 def search(
@@ -47,7 +49,7 @@ def search(
     starts = [start for start in starts if start not in finer]
     most = spec.trials or len(starts) + len(finer) + screen.effort.proposals
     planned, finished = len(starts) + screen.effort.proposals * names_engine if waits else most, 0
-    tried: list[Trial] = []
+    tried, guessed = list[Trial](), most
 
     def on_trial(seconds: float) -> None:
         nonlocal finished
@@ -58,14 +60,14 @@ def search(
     validator = Validator(scheduler, budget.for_search, on_trial, stopped=dict(unavailable))
 
     def batches() -> Iterator[list[Trial]]:
-        nonlocal planned
+        nonlocal planned, guessed
         steep = [start for start in starts if region.is_steep(start)]
         yield region.take_starts([start for start in starts if start not in steep], BEST_GUESS, random)
         yield region.take_starts(steep, _promising_ratio(validator), random)
         if waits and _calls_for_finer(validator, screen):
             planned = most
             yield region.take_starts(finer, _promising_ratio(validator), random)
-        engine, told = None, 0
+        engine, told, guessed = None, 0, len(tried)
         while len(tried) < planned and region.open_families:
             engine = engine or ENGINES[spec.engine](region, spec.seed)
             engine.tell(_observations(tried[told:], validator, region))
@@ -82,7 +84,9 @@ def search(
         for trial in batch:
             if (stop := validator.stopped.get(trial[0])) and stop.hung:
                 region.close(trial[0].recipe.family)
-    return Search(list(validator.validated.values()), validator.stopped, len(tried), validator.fits)
+    return Search(
+        list(validator.validated.values()), validator.stopped, len(tried), validator.fits, max(len(tried) - guessed, 0)
+    )
 
 
 def _calls_for_finer(validator: Validator, screen: Screen) -> bool:

@@ -95,6 +95,7 @@ def run_section(found: Findings) -> RunSection:
         "baseline": found.baseline,
         "cost_front": found.front and found.front.points(verdict.recommended.estimate),
         "observed_distance": found.observed.distance,
+        "growth": verdict.correction.growth,
     }
     return RunSection(
         outcome=dataset.name,
@@ -104,6 +105,7 @@ def run_section(found: Findings) -> RunSection:
         better_than_chance=verdict.better_than_chance,
         fits=found.search.fits + len(verdict.recommended.fitted) + found.observed.fits,
         trials=found.search.trials,
+        proposals=found.search.proposals,
         folds=folds.count,
         repeats=folds.repeats,
         validation=Design(design=folds.design, rows_scored=len(shown)),
