@@ -43,8 +43,8 @@ def effort_for(spec: Spec, profile: Profile) -> Effort:
     if spec.effort == "quick":
         return Effort(spec.folds or 5, 1, 0, seconds_a_trial / folds / 2, 60, frugal)
     if spec.effort == "thorough":
-        folds, resamples = (10, 300) if profile.n <= 2500 else (5, 100)
-        return Effort(spec.folds or folds, 3 if small else 1, 3 * proposals, 4 * seconds_a_trial / folds, resamples)
+        more, resamples = (10, 300) if profile.n <= 2500 else (5, 100)
+        return Effort(spec.folds or more, 3 if small else 1, 3 * proposals, 4 * seconds_a_trial / folds, resamples)
     if frugal:  # on the calibration tables further trials and slower settings gain nothing
         proposals, seconds_a_trial = 1, min(seconds_a_trial - 0.3, 1.8)
     resamples = 100 if profile.n <= 2500 else 40
