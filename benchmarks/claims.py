@@ -92,6 +92,23 @@ def effort(setting: Setting) -> str:
     return _versus(setting.variant("default"), others)
 
 
+def other_families(setting: Setting) -> str:
+    """The families of a default run, with and without those from libraries."""
+    usual = ["pairwise", "kernel", "extra_trees", "boosting"]
+    added = {
+        tables.C: ("logistic", "svm", "lightgbm"),
+        tables.R: ("linear", "svm", "lightgbm"),
+        tables.S: ("cox", "survival_svm", "componentwise_boosting"),
+    }
+
+    def scores(name: str, count: int) -> pd.Series:
+        keys = {task: {"models": [*usual, *own[:count]], "effort": "quick"} for task, own in added.items()}
+        by_task = {task: [each for each in setting.draws(1) if each.task == task] for task in added}
+        return pd.concat(runs.variant(name, by_task[task], setting.work, keys[task]).score for task in added)
+
+    return f"What the libraries' families add: {paired(scores('with-libraries', 3) - scores('without-libraries', 1))}."
+
+
 def predicted_gaps(setting: Setting) -> str:
     seen = gaps(setting.variant("default"))
 
@@ -229,6 +246,7 @@ CLAIMS = (
     discards,
     engines,
     effort,
+    other_families,
     predicted_gaps,
     learning_curve,
     images_and_signals,

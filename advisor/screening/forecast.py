@@ -92,8 +92,8 @@ def without_idle(screens: list[FamilyScreen], rules: Rules) -> list[FamilyScreen
 
     def judged(screened: FamilyScreen) -> FamilyScreen:
         calibration = screened.family.calibration.get(rules.profile.task)
-        # One that has only finer starts costs nothing until the data call for it.
-        if not calibration or screened.family.baseline or not (screened.survivors and screened.family.starts):
+        # A share is an average over tables, and says little of the few that call for finer models.
+        if not calibration or screened.family.baseline or screened.family.finer_starts or not screened.survivors:
             return screened
         if (share := calibration.share.at(rules.profile.m, rules.profile.d)) >= _LEAST_SHARE:
             return screened

@@ -159,10 +159,8 @@ FAMILIES = [
         "trees.ExtraTrees",
         "extremely randomised trees",
         "m * min(1.5, (leaves / n)**0.8 * (feature_share * d / min_leaf)**0.3)",
-        starts=[
-            _DEEP | {"feature_share": 0.15, "periods": 1, "node_size": 4},
-            _DEEP | {"feature_share": 0.7, "periods": 1},
-        ],
+        starts=[_DEEP | {"feature_share": 0.15, "periods": 1, "node_size": 4}],
+        finer_starts=[_DEEP | {"feature_share": 0.7, "periods": 1}],
         prior=1.5,
     ),
     family(
