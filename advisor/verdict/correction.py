@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.plugin import Array, Estimate, Json, Metric, Outcome, Place, Task
 from advisor.verdict.estimates import informative_rows, trials_behind
-from advisor.verdict.intervals import score_interval, standard_error, statistic_interval
+from advisor.verdict.intervals import score_interval, standard_error, statistic_interval, weakness
 from advisor.verdict.per_patient import pooled, rows_by_patient
 from advisor.verdict.resampling import Resamples, resample
 
@@ -14,6 +14,8 @@ SIDE_RESAMPLES = 40
 """For the models that stand beside the recommended one."""
 _OPTIMISM_RESAMPLES = 60
 """The optimism is a mean of paired differences, which settles long before a standard error does."""
+_ACROSS_FOLDS = 0.4
+"""In standard errors, what a clear signal's rank statistic loses because most pairs are ranked by two models."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,11 @@ class Correction:
     def decision(self, predictions: Array) -> Json:
         return self.task.scorer.decide(self.y[self.resamples.choosing], predictions[self.resamples.choosing])
 
+    def _levels(self, metric: Metric) -> bool:
+        return metric.counted and metric.chance is not None and np.ndim(self.offsets) > 0
+
     def _ranked(self, metric: Metric, predictions: Array) -> Array:
-        return predictions + self.offsets if metric.counted and metric.chance is not None else predictions
+        return predictions + self.offsets if self._levels(metric) else predictions
 
     @property
     def patients(self) -> int:
@@ -71,9 +76,11 @@ class Correction:
             same = np.broadcast_to(final.mean(axis=0), final[judged].shape)
             uninformed = metric.score(self.task, self.y[judged], same, decision)
         value = plain - (finite.mean() if len(finite) else np.nan) + self.growth * (plain - uninformed)
-        value = float(np.clip(value, *metric.bounds))
-        lead = None if self.resamples.is_split else (value - uninformed) * (1 if metric.higher_is_better else -1)
         error = standard_error(self.bootstrap(metric, final, 2 * len(chosen)), self.patients)
+        lead = None if self.resamples.is_split else (value - uninformed) * (1 if metric.higher_is_better else -1)
+        if self._levels(metric) and lead and error > 0:
+            value += _ACROSS_FOLDS * error * (1 - weakness(lead, error))
+        value = float(np.clip(value, *metric.bounds))
         return score_interval(metric, value, plain, error, lead, self.m)
 
     def per_patient(self, metric: Metric, chosen: Array, final: Array) -> Json:

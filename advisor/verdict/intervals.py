@@ -9,7 +9,7 @@ from advisor.plugin import Array, Estimate, Metric
 from advisor.verdict.estimates import Z_95, interval_estimate, wilson
 
 # Variances beyond a plain bootstrap's, as shares of it. `docs/method.md` says how they were chosen.
-_WORSE_IF_WEAK, _BETTER_IF_WEAK, _WORSE_IF_UNBOUNDED = 0.3, 1.4, 0.45
+_WORSE, _WORSE_IF_WEAK, _BETTER_IF_WEAK, _WORSE_IF_UNBOUNDED = 0.2, 0.1, 1.3, 0.25
 _GAIN, _GAIN_IF_WEAK, _STATISTIC = 0.2, 1.2, 0.35
 _HALF_WEAK = 4.0
 """The lead over knowing nothing, in standard errors, at which a signal counts as half weak."""
@@ -21,7 +21,7 @@ def standard_error(samples: Sequence[float] | Array, patients: int) -> float:
     return float(finite.std() * (1 + 1.7 / patients)) if len(finite) >= len(samples) / 2 else math.nan
 
 
-def _weakness(lead: float, error: float) -> float:
+def weakness(lead: float, error: float) -> float:
     """From 1, where the model has learned nothing but this sample's accidents, to 0.
 
     An accident that all folds share is both learned and scored, so it moves a cross-validated score twice.
@@ -37,8 +37,8 @@ def score_interval(metric: Metric, value: float, plain: float, error: float, lea
     if not math.isfinite(value + error):
         return interval_estimate([math.nan], value)
     lowest, highest = metric.bounds
-    weak, sign = 0.0 if lead is None else _weakness(lead, error), 1 if metric.higher_is_better else -1
-    worse, better = 1 + _WORSE_IF_WEAK * weak, 1 + _BETTER_IF_WEAK * weak
+    weak, sign = 0.0 if lead is None else weakness(lead, error), 1 if metric.higher_is_better else -1
+    worse, better = 1 + _WORSE * (lead is not None) + _WORSE_IF_WEAK * weak, 1 + _BETTER_IF_WEAK * weak
     if math.isinf(highest - lowest):  # a sample that missed the rare large errors looks both better and more certain
         worse += _WORSE_IF_UNBOUNDED * (1 - weak)
     below, above = (worse, better)[::sign]
@@ -62,7 +62,7 @@ def gain_interval(gain: float, error: float, is_cross_validated: bool) -> Estima
     """Around the difference of two scores on the same rows."""
     if not math.isfinite(gain + error):
         return interval_estimate([math.nan], gain)
-    half = Z_95 * error * math.sqrt(1 + is_cross_validated * (_GAIN + _GAIN_IF_WEAK * _weakness(abs(gain), error)))
+    half = Z_95 * error * math.sqrt(1 + is_cross_validated * (_GAIN + _GAIN_IF_WEAK * weakness(abs(gain), error)))
     return Estimate(value=gain, low=gain - half, high=gain + half)
 
 
