@@ -25,14 +25,17 @@ settings.load_profile("seeded")
 def compiled():
     """Compile once, and in this process, so that forked workers start warm and budgets measure only fits."""
     from advisor.plugin import Context
+    from advisor_plugins.common.curves import outcome
     from advisor_plugins.families.boosting import Boosting
     from advisor_plugins.families.linear import Ridge
+    from advisor_plugins.tasks.censored import concordance
 
     data = cohort("regression", 30)
     X, y = data[["age", "marker"]].to_numpy(), data["y"].to_numpy()
     Ridge({"df": 1}, Context("regression", 0)).fit(X, y)
     params = {"rounds": 2, "depth": 1, "l2": 1, "cuts": "best", "feature_share": 1, "rate": 0.1}
     Boosting(params, Context("regression", 0)).fit(X, y).predict(X)
+    concordance(outcome(y > 0, y), y)
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ def test_predicted_risk_is_the_cumulative_incidence(tmp_path, models):
     assert 1 - kaplan_meier(y).at(20) > incidence(y).at(20) + 0.1
     assert run.result["horizons"]["20"]["observed_risk"]["value"] == pytest.approx(incidence(y).at(20), abs=0.02)
     assert predicted["risk_20"].corr(data["age"]) < -0.1
-    assert run.estimate["low"] < run.validate(new)["estimate"]["value"] < run.estimate["high"]
+    assert run.estimate["low"] < run.score(elderly(5000, 2)) < run.estimate["high"]
     assert len(run.result["linear"]["equation"]["scores"]) == 2
     assert "Aalen-Johansen" in run.report
     assert run.explain(new, 6, "survlime")["coefficients"]["marker"] > 0.2

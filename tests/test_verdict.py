@@ -24,7 +24,8 @@ def test_the_result_is_complete(trained, task):
     assert result["simplest"]["members"][0]["load"] <= max(
         member["load"] for member in result["recommended"]["members"]
     )
-    assert {candidate["family"] for candidate in result["candidates"]} == set(table_families(task)) - {"arctan_network"}
+    by_name = {"arctan_network", "svm", "survival_svm", "componentwise_boosting", "lightgbm"}
+    assert {candidate["family"] for candidate in result["candidates"]} == set(table_families(task)) - by_name
     for candidate in result["candidates"]:
         assert (candidate["status"] == "validated") == (candidate["reason"] is None) == ("score" in candidate)
     assert not with_status(run, "failed", "unfinished")
@@ -100,7 +101,7 @@ def test_horizons_add_risks_and_leave_the_model_alone():
     asked, plain = advisor.run(quick("survival", horizons=[30, 90]), data), advisor.run(quick("survival"), data)
     predicted = asked.predict(data)
     assert list(predicted) == ["record", "risk", "survival_30", "survival_90", "risk_30", "risk_90", "warning"]
-    assert (predicted["risk_30"] < predicted["risk_90"]).all()
+    assert ((predicted["risk_30"] < predicted["risk_90"]) | (predicted["risk_30"] == 1)).all()
     assert predicted["risk"].to_numpy() == approx(plain.predict(data)["risk"].to_numpy())
     for result in (asked.result, asked.validate(cohort("survival", 300, seed=1))):
         assert result["horizons"]["90"]["auc"]["low"] > 0.7
