@@ -107,6 +107,14 @@ def test_jittered_copies_stay_together_and_rounded_measurements_are_no_copies():
     assert "near copies" not in str(advisor.check(quick(target="target"), load_iris(as_frame=True).frame)["warnings"])
 
 
+def test_rounded_rows_among_some_finer_ones_are_no_oversampling():
+    random = np.random.default_rng(0)
+    ratios, is_fine = random.normal(0.3, 0.06, (600, 2)), random.random((600, 1)) < 0.25
+    data = pd.DataFrame(np.where(is_fine, ratios.round(4), ratios.round(2))).add_prefix("ratio")
+    found = advisor.check(quick(), data.assign(y=random.random(600) < 0.12, x=np.arange(600) % 25))
+    assert "near copies" not in str(found["warnings"])
+
+
 def test_a_fixed_tariff_in_the_majority_is_no_oversampling():
     random = np.random.default_rng(0)
     months, flat = random.uniform(1, 70, 300), np.arange(300) < 90

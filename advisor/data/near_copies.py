@@ -67,7 +67,10 @@ def _coordinates(columns: Array) -> Array:
 
 def _step(values: Array) -> float:
     """The unit that most of these values were rounded to; 0 if they show none."""
-    gaps = np.diff(np.unique(values[~np.isnan(values)]))
+    distinct, sizes = np.unique(values[~np.isnan(values)], return_counts=True)
+    # Some rows that were recorded more finely would hide the unit of the rest.
+    common = sizes >= 4
+    gaps = np.diff(distinct[common] if common.sum() > 5 and sizes[common].sum() > sizes.sum() / 3 else distinct)
     logs, counts = np.unique(np.log(gaps).round(3), return_counts=True)
     return float(np.exp(logs[counts.argmax()])) if len(gaps) and counts.max() >= 0.15 * len(gaps) else 0.0
 
