@@ -46,7 +46,8 @@ def test_labels_mean_the_same_as_in_a_spec(ill, well):
     data = ward(300)
     X, y = data[["age", "creat"]], np.where(data["y"], ill, well)
     model = AdvisorClassifier(["logistic"], effort="quick", spec={"positive": ill, "threshold": {"sensitivity": 0.95}})
-    assert np.mean(model.fit(X, y).predict(X)[y == ill] == ill) == pytest.approx(0.95, abs=0.03)
+    cases = ward(5000, seed=1).query("y == 1")[["age", "creat"]]
+    assert np.mean(model.fit(X, y).predict(cases) == ill) == pytest.approx(0.95, abs=0.03)
 
 
 def test_warnings_reach_python_and_a_used_model_can_be_pickled():

@@ -87,7 +87,8 @@ def parse(text: str, as_text: set[str], decimal: str | None, separators: str = S
 
 def _layout(text: str, separators: str) -> tuple[str, int, list[list[str]]]:
     """The separator that gives the most regular rows, the header's position, and the first rows."""
-    lines = list(islice(io.StringIO(text, newline=None), _SAMPLE_LINES))
+    head = "\n".join(text.split("\n", _SAMPLE_LINES + 1)[: _SAMPLE_LINES + 1])  # a stream would copy all of it
+    lines = list(islice(io.StringIO(head, newline=None), _SAMPLE_LINES))
     check_size("The table", 0, max((line.count(each) for line in lines for each in separators), default=0) // 2)
     layouts = []
     # A wide table's line is too long to be one field, which is all that a separator it lacks can make of it.

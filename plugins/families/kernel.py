@@ -23,8 +23,12 @@ def squared_distances(A: Array, B: Array) -> Array:
 
 
 def _matern(A: Array, B: Array) -> Array:
-    distance = np.sqrt(squared_distances(A, B))
-    return (1 + distance) * np.exp(-distance)
+    """(1 + distance) · exp(−distance), in place, since fresh memory would cost as much as the arithmetic."""
+    distance = squared_distances(A, B)
+    decay = np.negative(np.sqrt(distance, out=distance))
+    distance += 1
+    distance *= np.exp(decay, out=decay)
+    return distance
 
 
 def _some_rows(rows: int, most: int, seed: int) -> Array:
