@@ -55,6 +55,16 @@ def test_logistic_matches_scikit_learn(cuts):
     assert fitted("classification", y, 0.0, 5.0, outputs=len(expected)) == approx(expected, abs=1e-2)
 
 
+def test_logistic_on_many_rows_with_a_rare_outcome_matches_scikit_learn():
+    random = np.random.default_rng(1)
+    many = random.normal(size=(7000, 90))
+    y = 1 * (many[:, :3].sum(axis=1) + random.logistic(size=7000) > 4)
+    solver = Solver(many, Response.of(y, Context("classification", 0)))
+    solver.fit(0.0, 5.0)
+    expected = linear_model.LogisticRegression(C=0.2, tol=1e-10, max_iter=1000).fit(many, y)
+    assert solver.coef[0] == approx(np.append(expected.coef_, expected.intercept_), abs=1e-2)
+
+
 def test_the_lasso_among_classes_matches_scikit_learn():
     y = np.digitize(NOISY, [-1, 1])
     expected = linear_model.LogisticRegression(C=0.2, l1_ratio=1, solver="saga", tol=1e-8, max_iter=10**4).fit(X, y)

@@ -13,6 +13,7 @@ from .likelihood import BINOMIAL, GAUSSIAN, Response, derivatives
 
 # Stop when no coefficient moves the log-likelihood by more than this.
 _TOLERANCE = 1e-4
+_MOST_CELLS = 600_000
 _PENALTY_STEP, _SMALLEST_PENALTY = 0.8, 1e-3
 
 
@@ -79,10 +80,11 @@ class Solver:
         noise = 2 * self.loss / self.scores.shape[1] if self.response.kind == GAUSSIAN else 1.0
         tolerance = _TOLERANCE * noise + 1e-12
 
-        if len(self.coef) > 1 and not l1:
-            from .softmax import fit_softmax  # two classes are spared its imports
+        is_large = self.response.kind == BINOMIAL and self.columns.size > _MOST_CELLS
+        if not l1 and (len(self.coef) > 1 or is_large):
+            from .conjugate_gradients import fit_classes  # a small study is spared its imports
 
-            fit_softmax(self.columns, self.response.target, self.coef, self.scores, l2, tolerance)
+            fit_classes(self.columns, self.response.target, self.coef, self.scores, l2, tolerance)
             return
 
         def penalty(coef: Array) -> float:

@@ -1,6 +1,6 @@
-"""Ridge among more than two classes: Newton steps for all at once, each solved by conjugate gradients.
+"""Ridge for many classes or many rows: Newton steps for all coefficients at once, each solved by conjugate gradients.
 
-Steps for one class at a time crawl when the classes are easily told apart, and cannot use matrix products.
+Steps for one coefficient at a time crawl when the classes are easily told apart, and cannot use matrix products.
 """
 
 import numpy as np
@@ -8,18 +8,18 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from advisor.plugin import Array
 
-from .likelihood import MULTINOMIAL, derivatives
+from .likelihood import BINOMIAL, MULTINOMIAL, derivatives
 
 
-def fit_softmax(columns: Array, target: Array, coef: Array, scores: Array, l2: float, tolerance: float) -> None:
+def fit_classes(columns: Array, target: Array, coef: Array, scores: Array, l2: float, tolerance: float) -> None:
     """Move `coef` and `scores` to the optimum, in place. The last of the `columns` is the unpenalised intercept."""
     ridge, (gradient, curvature) = np.append(np.full(len(columns) - 1, l2), 0.0), np.empty((2, *scores.shape))
     # A step need only be rough, and single precision halves the memory that each product reads.
     rough = columns.astype(np.float32)
-    squares = np.square(rough)
+    squares, kind = np.square(rough), MULTINOMIAL if len(coef) > 1 else BINOMIAL
 
     def objective() -> float:
-        return float(derivatives(MULTINOMIAL, target, scores, gradient, curvature) + np.sum(ridge * coef**2) / 2)
+        return float(derivatives(kind, target, scores, gradient, curvature) + np.sum(ridge * coef**2) / 2)
 
     def times_hessian(flat: Array) -> Array:
         step = flat.reshape(coef.shape)
@@ -33,7 +33,8 @@ def fit_softmax(columns: Array, target: Array, coef: Array, scores: Array, l2: f
         diagonal = (np.maximum(curvature, 1e-12).astype(np.float32) @ squares.T + ridge + 1e-6).ravel()
         scaling = LinearOperator(hessian.shape, diagonal.__rtruediv__, dtype=float)
         step = cg(hessian, descent.ravel(), rtol=0.1, maxiter=25, M=scaling)[0].reshape(coef.shape)
-        step -= step.mean(axis=0)  # shifting every class alike leaves the likelihood alone
+        if kind == MULTINOMIAL:
+            step -= step.mean(axis=0)  # shifting every class alike leaves the likelihood alone
         shift, before = step @ columns, reached
         coef += step
         scores += shift
