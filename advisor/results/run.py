@@ -175,8 +175,9 @@ class RunSection(Scored):
     learning_curve: LearningCurve | None = None
     cost_front: list[CostPoint] = []
     observed_distance: float | None = None
-    growth: float | None = None
     """The run's own estimate of the forecast's `typical`."""
+    growth: float | None = None
+    """The share by which the estimate raises the cross-validated lead over chance."""
     per_patient: PerPatient | None = None
     adapted: ChosenModel | None = None
 

@@ -208,7 +208,7 @@ class ClassificationPredictor(Predictor["Classification"]):
         )
 
     def uninformed(self, y: Outcome) -> Array:
-        return np.bincount(y.values, minlength=len(self.task.labels)) / len(y)
+        return self.task.shares(y)
 
     def ranked_by(self, score: Array) -> Array | None:
         return None if self.task.positive is None else np.outer(score, np.arange(2) == self.task.positive)
@@ -230,7 +230,7 @@ class ClassificationScorer(Scorer["Classification"]):
         return predictions[..., self.task.contrasts] - (y.values[:, None] == np.array(self.task.contrasts))
 
     def decide(self, y: Outcome, predictions: Array) -> Json:
-        shares = np.bincount(y.values, minlength=len(self.task.labels)) / len(y)
+        shares = self.task.shares(y)
         if self.task.positive is None:
             return {"weights": (1 / shares).tolist()} if self.task.definition["balanced"] else {}
         wanted = self.task.definition["threshold"] or {}
@@ -433,6 +433,10 @@ class Classification(Task):
         y = np.array([position.get(key, -1) for key in columns["target"].keys()])  # noqa: SIM118
         columns["target"].refuse(y < 0, f"is not one of the model's classes ({listing(self.names)})")
         return Outcome(y)
+
+    def shares(self, y: Outcome) -> Array:
+        """Each class's share of these rows."""
+        return np.bincount(y.values, minlength=len(self.labels)) / len(y)
 
     def call(self, predictions: Array, decision: Json) -> Array:
         """The class that each row is given under this decision rule."""
