@@ -65,7 +65,7 @@ def _uniform(random: Array) -> float:
     return float(random[0] >> np.uint64(11)) / 2.0**53
 
 
-@compiled(fastmath=True, error_model="numpy", inline="always")
+@compiled(error_model="numpy", inline="always")
 def _best_cut(
     column: Array,
     edges: Array,
@@ -127,7 +127,7 @@ def _best_cut(
     return best, cut
 
 
-@compiled(fastmath=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _grow(
     bins: Array,
     edges: Array,
