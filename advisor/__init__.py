@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from advisor.api import check, init, load, plugins, refit, run, schema, screen
+    from advisor.api import check, init, load, plugins, refit, run, schema, screen, update
     from advisor.authoring.api import check_plugin, new_plugin, trust_plugin
     from advisor.errors import AdvisorError, AdvisorWarning, DataError, InputError, SpecError
     from advisor.estimators import AdvisorClassifier, AdvisorRegressor, AdvisorSurvival
@@ -39,6 +39,7 @@ __all__ = [
     "screen",
     "triage",
     "trust_plugin",
+    "update",
 ]
 _HOMES = {
     "errors": r".*(Error|Warning)",

@@ -30,7 +30,7 @@ from advisor.search.search import Progress
 from advisor.spec.loading import SpecSource, load_spec, spec_schema
 from advisor.spec.model import Spec
 
-__all__ = ["Run", "check", "init", "load", "plugins", "refit", "run", "schema", "screen"]
+__all__ = ["Run", "check", "init", "load", "plugins", "refit", "run", "schema", "screen", "update"]
 
 
 def _with_data(spec: SpecSource, data: TableSource, **overrides: Any) -> tuple[Spec, TableSource]:
@@ -181,6 +181,26 @@ def refit(folder: Folder, data: TableSource = None) -> Run:
     again = Run.open(folder, with_arrays=False).refit(data)
     replace_files({Path(folder, name): content for name, content in again.model_files().items()})
     return again
+
+
+def update(
+    folder: Folder, data: TableSource, out: Folder | None = None, overwrite: bool = False, **options: Any
+) -> Run:
+    """Fit the models in `folder` to the new patients in `data`, and return the new run.
+
+    `out` and `overwrite` are as for `run`, and the `options` as for `Run.update`.
+
+    >>> advisor.update("runs/diabetes", new, "runs/updated").result["update"]["times"]
+    1
+    """
+    if out is not None:
+        if Path(out).resolve() == Path(folder).resolve():
+            raise InputError("An update is written beside its run, which stays as it is. Choose another place.")
+        check_destination(Path(out), overwrite)
+    updated = Run.open(folder).update(data, **options)
+    if out is not None:
+        updated.save(out, overwrite)
+    return updated
 
 
 def load(folder: Folder) -> Run:

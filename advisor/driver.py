@@ -17,11 +17,12 @@ from advisor.search.precompute import extract_features
 from advisor.search.search import search
 from advisor.verdict.comparisons import compare_selections
 from advisor.verdict.cost_front import choose_level
+from advisor.verdict.halves import fit_halves
 from advisor.verdict.instability import Observed, observe_distance
 from advisor.verdict.learning_curve import learning_curve
 from advisor.verdict.ranking import rank_features
-from advisor.verdict.record import Findings
-from advisor.verdict.references import best_linear, compare_with_baseline
+from advisor.verdict.record import Findings, choices_of
+from advisor.verdict.references import best_linear, best_points, compare_with_baseline
 from advisor.verdict.subgroups import score_subgroups
 from advisor.verdict.verdict import adapted_verdict, reach_verdict
 
@@ -60,9 +61,16 @@ def _run_outcome(study: Study, plan: Plan, resources: Resources, end: float) -> 
         verdict = reach_verdict(spec.metric, screen, found, scheduler, budget, wider=front.contest if front else None)
         adapted = adapted_verdict(verdict, screen, found, scheduler, budget)
         linear = best_linear(spec, found, verdict, scheduler, budget)
+        points = best_points(spec, verdict, scheduler, budget) if spec.points else None
+        choices = choices_of(verdict, linear, points) if spec.intervals else {}
+        halves = {
+            name: fit_halves(each.rechosen or [each.weights], scheduler, budget) for name, each in choices.items()
+        }
         ranking = rank_features(screen, verdict, scheduler, budget)
         curve = learning_curve(verdict, scheduler, budget) if spec.learning_curve else None
         observed = observe_distance(verdict, scheduler, budget) if screen.forecast else Observed()
+    lacking = ["The points score"] * (spec.points and not points)
+    lacking += [f"The intervals of the {name} model" for name, own in halves.items() if not own]
     return Findings(
         workload=workload,
         screen=screen,
@@ -70,12 +78,15 @@ def _run_outcome(study: Study, plan: Plan, resources: Resources, end: float) -> 
         verdict=verdict,
         adapted=adapted,
         linear=linear,
+        points=points,
+        halves=halves,
+        warnings=[f"{each} could not be fitted, for lack of time or of patients." for each in lacking],
         ranking=ranking,
         curve=curve,
         observed=observed,
         front=front,
         baseline=compare_with_baseline(spec, plan.baseline, workload, verdict, scheduling, budget),
         selection=compare_selections(found.validated, verdict) if budget.for_refit() > 0 else [],
-        subgroups=score_subgroups(plan.subgroups, workload, verdict),
+        subgroups=score_subgroups(plan.subgroups, plan.asked_subgroups, workload, verdict),
         late=budget.for_refit() <= 0,
     )

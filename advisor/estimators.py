@@ -13,7 +13,7 @@ from advisor import api
 from advisor.data.limits import FEWEST_ROWS
 from advisor.plugin import Array, Cells, Json, label_key
 
-_TARGET, _TIME, _EVENT, _GROUP = "(target)", "(time)", "(event)", "(group)"
+_TARGET, _TIME, _EVENT = "(target)", "(time)", "(event)"
 
 
 class _Advisor(BaseEstimator):  # type: ignore[misc]
@@ -58,8 +58,9 @@ class _Advisor(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         return y
 
-    def _fit(self, frame: pd.DataFrame, outcome: dict[str, Array], groups: Any, overrides: Json, **keys: Any) -> Self:
-        check_consistent_length(frame, groups, *outcome.values())
+    def _fit(self, frame: pd.DataFrame, outcome: dict[str, Array], further: Json, overrides: Json, **keys: Any) -> Self:
+        """`further` holds the arrays that spec keys such as `group` name, or None."""
+        check_consistent_length(frame, *further.values(), *outcome.values())
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
@@ -72,8 +73,9 @@ class _Advisor(BaseEstimator):  # type: ignore[misc]
         }
         if not hasattr(self, "feature_names_in_"):
             keys["features"] = keys["trusted"] = list(frame)  # an array has no names for a user to check
-        if groups is not None:
-            outcome, keys["group"] = outcome | {_GROUP: np.asarray(groups)}, _GROUP
+        for key, values in further.items():
+            if values is not None:
+                outcome, keys[key] = outcome | {f"({key})": column_or_1d(values)}, f"({key})"
         keys = keys | (self.spec or {}) | overrides
         jobs = None if self.n_jobs is not None and self.n_jobs < 0 else self.n_jobs or 1
         self.run_ = api.run(keys, frame.assign(**outcome), jobs=jobs, budget=self.budget)
@@ -94,7 +96,7 @@ class AdvisorClassifier(ClassifierMixin, _Advisor):  # type: ignore[misc]
 
     _task = "classification"
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         frame = self._frame(X, fitting=True)
         y = column_or_1d(check_array(self._require(y), ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_classification_targets(y)
@@ -107,7 +109,14 @@ class AdvisorClassifier(ClassifierMixin, _Advisor):  # type: ignore[misc]
             overrides = {"positive": names[named][0]} if any(named) else {}
         self._names = names.tolist()
         likeliest = {"positive": names[1], "threshold": 0.5} if len(names) == 2 and "threshold" not in given else {}
-        return self._fit(frame, {_TARGET: names[codes]}, groups, overrides, target=_TARGET, **likeliest)
+        return self._fit(
+            frame,
+            {_TARGET: names[codes]},
+            {"group": groups, "weight": sample_weight},
+            overrides,
+            target=_TARGET,
+            **likeliest,
+        )
 
     def predict(self, X: Any) -> Array:
         called = self._predictions(X)["prediction"].astype(str).map(label_key)
@@ -126,10 +135,10 @@ class AdvisorRegressor(RegressorMixin, _Advisor):  # type: ignore[misc]
 
     _task = "regression"
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         frame = self._frame(X, fitting=True)
         y = column_or_1d(check_array(self._require(y), ensure_2d=False, input_name="y"), warn=True)
-        return self._fit(frame, {_TARGET: y}, groups, {}, target=_TARGET)
+        return self._fit(frame, {_TARGET: y}, {"group": groups, "weight": sample_weight}, {}, target=_TARGET)
 
     def predict(self, X: Any) -> Array:
         return self._predictions(X)["prediction"].to_numpy(copy=True)
@@ -157,10 +166,18 @@ class AdvisorSurvival(_Advisor):
         tags.target_tags.positive_only = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, entry: Any = None) -> Self:
         frame, outcome = self._frame(X, fitting=True), self._outcome(y)
         plain = outcome[_EVENT].dtype == bool and outcome[_EVENT].any() and "events" not in (self.spec or {})
-        self._fit(frame, outcome, groups, {}, time=_TIME, event=_EVENT, positive=True if plain else None)
+        self._fit(
+            frame,
+            outcome,
+            {"group": groups, "weight": sample_weight, "entry": entry},
+            {},
+            time=_TIME,
+            event=_EVENT,
+            positive=True if plain else None,
+        )
         self.horizons_ = np.array([float(horizon) for horizon in self.run_.result["horizons"]])
         return self
 

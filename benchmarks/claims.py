@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import (
+    case_studies,
+    clinic,
     commands,
     comparisons,
     costs,
@@ -230,6 +232,27 @@ def competing(setting: Setting) -> str:
     return hard_cases.competing_events()
 
 
+def points(setting: Setting) -> str:
+    return clinic.points(setting.suite or setting.draws(1), setting.work)
+
+
+def patient_intervals(setting: Setting) -> str:
+    return clinic.intervals(list(tables.REPORT), setting.work)
+
+
+def imputation(setting: Setting) -> str:
+    correlated = ("credit", "spam", "house_price", "computer_price", "light_chain")
+    return clinic.imputation([each for each in tables.REPORT if each.name in correlated], setting.work)
+
+
+def updating(setting: Setting) -> str:
+    return clinic.updating(setting.work)
+
+
+def published_cohorts(setting: Setting) -> str:
+    return "\n\n".join([case_studies.stratos(), case_studies.channing(setting.work), case_studies.wilms()])
+
+
 CLAIMS = (
     recorded_peers,
     comparisons.against_peers,
@@ -271,4 +294,9 @@ CLAIMS = (
     traps,
     false_alarms,
     competing,
+    points,
+    patient_intervals,
+    imputation,
+    updating,
+    published_cohorts,
 )

@@ -20,12 +20,12 @@ PACKAGES = (
 )
 
 
-def environment(work: Path) -> Path:
-    """The peers' Python. AutoGluon pins libraries that the advisor does not, so it gets its own."""
-    folder = work / "peers-venv"
+def environment(work: Path, name: str = "peers", packages: tuple[str, ...] = PACKAGES) -> Path:
+    """A Python of their own for peers that pin libraries which the advisor does not."""
+    folder = work / f"{name}-venv"
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", *PACKAGES], check=True)
+        subprocess.run([folder / "bin/pip", "install", "--quiet", *packages], check=True)
         (folder / "ready").touch()
     return folder / "bin/python"
 

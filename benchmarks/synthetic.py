@@ -38,6 +38,26 @@ def signal(task: str, rows: int, features: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame(X.round(4)).add_prefix("x").assign(**_outcome(task, score, random))
 
 
+def correlated(task: str, rows: int, correlation: float) -> pd.DataFrame:
+    """Twelve columns in three groups that are this much alike. A few of each group bear on the outcome."""
+    random = np.random.default_rng(0)
+    X = correlation**0.5 * random.normal(size=(rows, 3)).repeat(4, axis=1) + (1 - correlation) ** 0.5 * random.normal(
+        size=(rows, 12)
+    )
+    score = X @ [0.8, 0.3, 0, 0, -0.6, -0.2, 0, 0, 0.4, 0.2, 0, 0]
+    return pd.DataFrame(X.round(4)).add_prefix("x").assign(**_outcome(task, score, random))
+
+
+def at_risk(task: str, rows: int, share: float, seed: int) -> pd.DataFrame:
+    """Patients who each have this `share` of the usual risk, or of the usual hazard."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, 6)).round(4)).add_prefix("x")
+    score = frame.to_numpy() @ [0.7, 0.5, -0.4, 0.2, 0, 0]
+    if task == "survival":
+        return frame.assign(**_outcome(task, score + np.log(share), random))
+    return frame.assign(y=(random.random(rows) < share / (1 + np.exp(0.5 - score))).astype(int))
+
+
 def classes(count: int, rows: int, features: int) -> pd.DataFrame:
     random, y = np.random.default_rng(0), np.arange(rows) % count
     X = 0.7 * random.normal(size=(count, features))[y] + random.normal(size=(rows, features))

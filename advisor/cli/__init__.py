@@ -15,7 +15,7 @@ _PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pr
 app = typer.Typer(help=advisor.__doc__, add_completion=False, **_PLAIN)
 for command in (
     *(studies.init, studies.check, studies.screen, studies.run, studies.schema),
-    *(models.predict, models.validate, models.explain, models.refit),
+    *(models.predict, models.validate, models.update, models.explain, models.refit),
     *(triage.triage, triage.promote, triage.rollback, triage.acknowledge),
 ):
     app.command()(command)

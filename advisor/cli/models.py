@@ -25,6 +25,9 @@ from advisor.cli.shared import (
 )
 from advisor.errors import InputError
 
+Weight = Annotated[str | None, typer.Option(metavar="COLUMN", help="This cohort's sampling weights.")]
+Entry = Annotated[str | None, typer.Option(metavar="COLUMN", help="This cohort's times of delayed entry.")]
+
 
 def predict(
     folder: RunFolder,
@@ -64,6 +67,8 @@ def validate(
     data: DataFile,
     model: Which = "recommended",
     out: Page = None,
+    weight: Weight = None,
+    entry: Entry = None,
     allow_shift: AllowShift = False,
     decimal: Decimal = None,
     sheet: Sheet = None,
@@ -75,8 +80,32 @@ def validate(
 
     with reporting(as_json) as show:
         check_page(out, folder)
-        result = advisor.load(folder).validate(data, model, decimal, allow_shift, sheet=sheet, encoding=encoding)
+        result = advisor.load(folder).validate(
+            data, model, decimal, allow_shift, weight=weight, entry=entry, sheet=sheet, encoding=encoding
+        )
         show(result, validation_advice(result.record) + write_page(out, result))
+
+
+def update(
+    folder: RunFolder,
+    data: DataFile,
+    out: Annotated[Path, typer.Option(help="The new run folder to write.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run in that folder.")] = False,
+    weight: Weight = None,
+    entry: Entry = None,
+    allow_shift: AllowShift = False,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Recalibrate or refit a model on another cohort, with the least change that its patients support."""
+    from advisor.display.advice import run_advice
+
+    with reporting(as_json) as show:
+        reading = {"decimal": decimal, "sheet": sheet, "encoding": encoding, "weight": weight, "entry": entry}
+        new = advisor.update(folder, data, out, overwrite, allow_shift=allow_shift, **reading)
+        show(new.result, f"{run_advice(new.record)}\n\nWrote {out}. The report is {out / 'report.html'}.")
 
 
 def _pairs(given: list[str] | None, flag: str) -> dict[str, str]:

@@ -29,7 +29,7 @@ RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `r
 DataFile = Annotated[str, typer.Argument(metavar="DATA", help="A table, or example:NAME.")]
 OtherData = Annotated[str | None, typer.Option("--data", help="Use this file in place of the spec's data.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
-Which = Annotated[str, typer.Option("--model", help="recommended, simplest or linear.")]
+Which = Annotated[str, typer.Option("--model", help="recommended, simplest, linear or points.")]
 Decimal = Annotated[str | None, typer.Option(help="The file's decimal mark, if it is ambiguous.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook that has several.")]
 Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is an unusual one.")]

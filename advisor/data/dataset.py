@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from advisor.data.columns import Feature
 from advisor.data.encoding import Encoder, two_valued
 from advisor.data.files import gathered, values_of
 from advisor.errors import DataError
-from advisor.plugin import Array, Cells, Json, Outcome, Profile, Task
+from advisor.plugin import Array, Cells, Context, Json, Outcome, Profile, Task
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Dataset:
     rows: Array
     """Each row's number in the user's table."""
     warnings: Sequence[str] = ()
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """How many of the table's rows it lacks, for each reason."""
     layouts: Json
     """For each block read from files, what its reader stores about them."""
     has_outcome: bool = True
@@ -97,7 +99,7 @@ class Dataset:
                 digest.update(array.tobytes())
         return digest.hexdigest()
 
-    @property
+    @cached_property
     def counts(self) -> Json:
         return {**self.task.sampler.counts(self.y), "rows": len(self.y), "patients": int(self.y.patient.max()) + 1}
 
@@ -105,6 +107,15 @@ class Dataset:
     def encoder(self) -> Encoder:
         """The encoder of all rows, for the final fit and for the screen, which looks at no outcome."""
         return Encoder.fit(self.blocks["table"], self.features, self.y.patient, self.used)
+
+    @cached_property
+    def imputing_encoder(self) -> Encoder:
+        return self.encoder.imputing(self.blocks["table"])
+
+    def context(self, seed: int = 0) -> Context:
+        """What a plugin is told about this study."""
+        outputs = self.task.sampler.outputs(self.counts)
+        return Context(self.task.kind, seed, outputs, False, self.parts, self.channels, self.task.ordered)
 
     def encoder_of(self, rows: Array | slice) -> Encoder:
         """The encoder that these training rows teach."""
@@ -136,5 +147,6 @@ class Dataset:
 
 
 def design_effect(counts: Json, group_correlation: float, parts: int = 1) -> float:
-    """Kish's (1965) factor 1 + (k − 1)·r for k rows a patient: how many rows are worth one independent row."""
-    return 1 + max(0, counts["rows"] / parts / counts.get("patients", counts["rows"]) - 1) * group_correlation
+    """How many rows are worth an independent one: Kish's (1965) 1 + (k − 1)·r for k a patient, times the weights'."""
+    repeats = max(0, counts["rows"] / parts / counts.get("patients", counts["rows"]) - 1)
+    return float((1 + repeats * group_correlation) * counts.get("weighting_effect", 1))

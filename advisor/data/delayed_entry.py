@@ -3,6 +3,8 @@
 Such a column is a lower bound on the outcome, so it would predict well and mean nothing.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from advisor.data.columns import holds_numbers
@@ -16,12 +18,16 @@ _STARTS = {"start", "tstart", "begin", "entry", "enter", "entered", "ageentry", 
 _FEWEST_CONTRADICTIONS = 12
 
 
-def without_lower_bounds(table: Table, roles: Roles, ignored: set[str], name: str, times: Array) -> Roles:
+def without_lower_bounds(
+    table: Table, roles: Roles, ignored: set[str], columns: Mapping[str, list[str]], times: Array
+) -> Roles:
     """The roles without the columns that are measured during follow-up, such as a length of stay.
 
-    Raises if a column says when each row's follow-up began. `table` holds the rows of `times`, the column `name`.
+    Raises if a column that is not the `entry` among the outcome's `columns` says when each row's follow-up began.
+    `table` holds the rows of `times`.
     """
     features, later = {each.name for each in roles.features}, np.sort(times)
+    name, ignored = columns["time"][-1], {*ignored, *columns.get("entry", ())}
     for cells in table.columns.values():
         named_so = bool(words_of(cells.name) & _STARTS)
         if cells.name in {name, *roles.trusted} or not (named_so or cells.name in features) or not holds_numbers(cells):
@@ -53,8 +59,7 @@ def without_lower_bounds(table: Table, roles: Roles, ignored: set[str], name: st
         elif cells.name not in ignored and (named_so or expected >= 0.05 * len(starts)):
             raise DataError(
                 f"Column '{cells.name}' never exceeds '{name}', so it tells how long a patient has already lasted. If "
-                f"it is the time of entry into the study, give the time since entry ('{name}' minus '{cells.name}') "
-                f"as `time:`. If it is known only during follow-up, add `ignore: [{cells.name}]` to the spec; if it "
-                f"is known at time 0, `trusted: [{cells.name}]`."
+                f"it is the time of entry into the study, add `entry: {cells.name}` to the spec. If it is known only "
+                f"during follow-up, add `ignore: [{cells.name}]`; if it is known at time 0, `trusted: [{cells.name}]`."
             )
     return roles

@@ -1,14 +1,17 @@
 """Imputation, scaling and one-hot encoding, learned from training rows only."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from advisor.data import imputation
 from advisor.data.columns import Feature
 from advisor.plugin import Array, Arrays, Json, shared_values
 
 MOST_LEVELS = 64
+IMPUTED, RAW = "imputed table", "raw"
+"""Further blocks: the table with its gaps filled by regression, and the features as they were read."""
 _REACH, _ROWS_TO_ORDER = 3, 500
 _FEWEST_GAPS, _SMALLEST_GAP_SHARE = 5, 0.05
 
@@ -36,6 +39,7 @@ class Encoder:
         if patients is not None:
             fill = shared_values(fill[None], raw[:, numeric], patients)[0]
         state = {
+            "used": np.sort(order),
             "numeric": numeric,
             "fill": np.nan_to_num(fill),
             "levels": np.array(levels, dtype=np.int64).reshape(-1, 2),
@@ -67,6 +71,38 @@ class Encoder:
         columns /= self.state["scale"]
         columns[np.isnan(columns)] = 0.0
         return columns
+
+    def _gaps(self, raw: Array) -> Array:
+        """Which of the encoded columns, up to those that say so, each row lacks."""
+        return np.isnan(raw[:, np.append(self.state["numeric"], self.state["levels"][:, 0])])
+
+    def imputing(self, raw: Array) -> "Encoder":
+        """The same, having learned from these training rows how to impute."""
+        gaps = self._gaps(raw)
+        mean, precision = imputation.fit_imputation(np.where(gaps, np.nan, self.transform(raw)[:, : gaps.shape[1]]))
+        return Encoder(self.state | {"mean": mean, "precision": precision})
+
+    def imputed(self, raw: Array, table: Array) -> Array:
+        """`table`, which encodes `raw`, with each gap estimated from the row's other columns."""
+        gaps, mean, table = self._gaps(raw), self.state["mean"], table.copy()
+        if (rows := gaps.any(axis=1)).any():
+            known, gaps = table[rows, : len(mean)], gaps[rows]
+            guessed = mean + imputation.expected((known - mean) * ~gaps, 1.0 * gaps, self.state["precision"])
+            table[rows, : len(mean)] = np.where(gaps, guessed, known)
+        return table
+
+    def recoverable(self, raw: Array) -> float:
+        """The largest share of a column's variance that lies in its gaps and that imputation restores."""
+        gaps = self._gaps(raw)
+        filled = self.imputed(raw, self.transform(raw))[:, : gaps.shape[1]] - self.state["mean"]
+        seen = np.square(filled * ~gaps).sum(axis=0) / np.maximum((~gaps).sum(axis=0), 1)
+        return float((np.square(filled * gaps).mean(axis=0) / np.maximum(seen, 0.3)).max(initial=0))
+
+    def blocks(self, raw: Array, wanted: Collection[str] = (), table: Array | None = None) -> Arrays:
+        """The encoded `table`, unless it is given, and those further blocks that are `wanted`."""
+        found = {"table": self.transform(raw) if table is None else table}
+        found |= {IMPUTED: self.imputed(raw, found["table"])} if IMPUTED in wanted else {}
+        return found | ({RAW: raw[:, self.state["used"]]} if RAW in wanted else {})
 
     def names(self, features: Sequence[Feature]) -> list[str]:
         return [

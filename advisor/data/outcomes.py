@@ -1,6 +1,7 @@
 """An outcome's columns, and which rows have one. Two dates in one role stand for the days between them."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,31 @@ def outcome_cells(table: Table, names: Mapping[str, Sequence[str]]) -> dict[str,
     for cells in (cells for own in found.values() for cells in own):
         cells.refuse_sheet_errors()
     return {role: own[0] if len(own) == 1 else _days_between(*own) for role, own in found.items()}
+
+
+class Usable(NamedTuple):
+    """The rows that an outcome can use, and how many were left out for each reason."""
+
+    rows: Array
+    known: Array
+    """The rows that have an outcome, usable or not."""
+    left_out: dict[str, int]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"{count} of {len(self.rows)} rows {why} and were left out." for why, count in self.left_out.items()]
+
+
+def outcome_name(task: type[Task], names: Mapping[str, Sequence[str]]) -> str:
+    return "/".join(own[-1] for role, own in names.items() if role not in task.Keys.optional_roles())
+
+
+def usable_rows(task: type[Task], columns: Mapping[str, Cells], name: str) -> Usable:
+    known = task.known({role: own for role, own in columns.items() if role not in task.Keys.optional_roles()})
+    rows, left_out = known.copy(), {f"have no '{name}'": int((~known).sum())}
+    for why, own in task.unusable(columns).items():
+        left_out[why], rows = int((rows & own).sum()), rows & ~own
+    return Usable(rows, known, {why: count for why, count in left_out.items() if count})
 
 
 def both_dates(start: Cells, end: Cells) -> list[Array]:

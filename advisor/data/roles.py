@@ -70,6 +70,7 @@ def assign_roles(spec: Spec, keys: Keys, table: Table) -> Roles:
     if lacking := [role for role in keys.roles() if not getattr(keys, role)]:
         raise SpecError(lacking[0], f"{spec.task} needs this key, naming a column of the data")
     outcome = {role: claim(role, getattr(keys, role)) for role in keys.roles()}
+    outcome |= {role: claim(role, own) for role in keys.optional_roles() if (own := getattr(keys, role))}
     outcomes = [outcome | {"target": [name]} for name in outcome.get("target", ())] or [outcome]
     outcome_columns = list(role_of)
     group, identifier = (next(iter(claim(key, getattr(spec, key))), None) for key in ("group", "id"))
@@ -166,7 +167,7 @@ def described(reasons: dict[str, str]) -> str:
 
 def _refuse_outcome_as_input(spec: Spec, table: Table, outcome_columns: list[str]) -> None:
     baseline = spec.baseline and (spec.baseline.columns or spec.baseline.score)
-    inputs = {"rules": columns_read(spec.rules), "baseline": baseline or [], "subgroups": spec.subgroups}
+    inputs = {"rules": columns_read(spec.rules), "baseline": baseline or [], "subgroups": spec.subgroups or []}
     for key, names in inputs.items():
         for name in names:
             if table.named_by(key, name).name in outcome_columns:

@@ -18,7 +18,7 @@ from advisor.data.limits import FEWEST_PATIENTS, FEWEST_ROWS, MOST_TRAINING_ROWS
 from advisor.data.missing_codes import missing_codes, refuse_coded_outcome
 from advisor.data.near_copies import derived_pairs
 from advisor.data.non_features import reason_to_leave_out
-from advisor.data.outcomes import outcome_cells, refuse_selective_gaps
+from advisor.data.outcomes import Usable, outcome_cells, outcome_name, refuse_selective_gaps, usable_rows
 from advisor.data.rare_values import with_rare_values_pooled
 from advisor.data.roles import Roles, assign_roles
 from advisor.data.rules import columns_read, with_derived
@@ -138,7 +138,8 @@ def _measurement_study(spec: Spec, task: Measurement, registry: Registry, table:
     known = ~truth.blank() if truth else np.zeros(len(table), bool)
     enough = len(set(patients[known])) >= FEWEST_PATIENTS
     known |= not enough
-    outcome = _Outcome(Path(task.output).stem, {"truth": [task.truth]}, task, Outcome(np.zeros(known.sum())), known)
+    usable = Usable(known, known, {})
+    outcome = _Outcome(Path(task.output).stem, {"truth": [task.truth]}, task, Outcome(np.zeros(known.sum())), usable)
     return replace(study, datasets=[replace(_dataset(study, outcome), has_outcome=enough)])
 
 
@@ -154,7 +155,7 @@ def _safe_features(
     ignored |= {each.name for each in shared.features} - {each.name for each in safe.features}
     for each in outcomes:
         if (times := each.task.follow_up(each.y)) is not None:
-            safe = without_lower_bounds(table.take(each.known), safe, ignored, each.columns["time"][-1], times)
+            safe = without_lower_bounds(table.take(each.known), safe, ignored, each.columns, times)
     return safe, raw if safe.features == shared.features else encode_features(safe.features, table)
 
 
@@ -190,14 +191,19 @@ class _Outcome:
     columns: dict[str, list[str]]
     task: Task
     y: Outcome
-    known: Array
+    usable: Usable
+
+    @property
+    def known(self) -> Array:
+        return self.usable.rows
 
 
 def _outcome(
     spec: Spec, kind: type[Task], keys: Keys, names: dict[str, list[str]], table: Table, roles: Roles, facts: StudyFacts
 ) -> _Outcome:
-    name, columns, patients = "/".join(each[-1] for each in names.values()), outcome_cells(table, names), facts.patient
-    if (known := kind.known(columns)).sum() < FEWEST_ROWS:
+    name, columns, patients = outcome_name(kind, names), outcome_cells(table, names), facts.patient
+    usable = usable_rows(kind, columns, name)
+    if (known := usable.rows).sum() < FEWEST_ROWS:
         raise DataError(f"Only {known.sum()} rows have an outcome in '{name}'; at least {FEWEST_ROWS} are needed.")
     for role in kind.quantities:
         if columns[role].name not in roles.trusted:
@@ -206,22 +212,14 @@ def _outcome(
     task = kind.define(kept, keys, facts._replace(patient=patients[known]))
     if spec.missing_outcome == "ask":
         refuse_selective_gaps(
-            task, columns, known, "To leave them out anyway, add `missing_outcome: drop` to the spec."
+            task, columns, usable.known, "To leave them out anyway, add `missing_outcome: drop` to the spec."
         )
-    return _Outcome(name, names, task, task.encode(kept), known)
+    return _Outcome(name, names, task, task.encode(kept), usable)
 
 
 def _dataset(study: Study, outcome: _Outcome) -> Dataset:
-    spec, table, roles, layouts, known, warnings = (
-        study.spec,
-        study.table,
-        study.roles,
-        study.layouts,
-        outcome.known,
-        [],
-    )
-    if not known.all() and outcome.task.learns:
-        warnings.append(f"{(~known).sum()} of {len(known)} rows have no '{outcome.name}' and were left out.")
+    spec, table, roles, layouts = study.spec, study.table, study.roles, study.layouts
+    known, warnings = outcome.known, outcome.usable.warnings
     blocks = study.blocks if known.all() else study.blocks.take(known)
     keys = patient_keys(table.columns[roles.group].take(known)) if roles.group else None
     groups = groups_of(blocks, layouts, keys)
@@ -239,9 +237,10 @@ def _dataset(study: Study, outcome: _Outcome) -> Dataset:
         y=replace(outcome.y, patient=groups),
         rows=table.rows[known],
         warnings=warnings,
+        left_out=outcome.usable.left_out,
         layouts=layouts,
         design=table.named_by("validation", spec.design_column).take(known) if spec.design_column else None,
-        began=next((table.columns[own[0]].take(known) for own in outcome.columns.values() if len(own) == 2), None),
+        began=table.columns[dates[0]].take(known) if len(dates := outcome.columns.get("time", [])) == 2 else None,
     )
 
 

@@ -1,5 +1,6 @@
 """Descriptions of the cohort: each column's distribution, the report's table of them, and subgroups."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from advisor.plugin import FEWEST_TO_SHOW, Array, Json, Variable, patients_with,
 from advisor.results.run import ColumnSummary
 
 MOST_SUBGROUPS = 30
+_DEMOGRAPHICS = {"sex", "gender", "male", "female", "age", "age_years", "race", "ethnicity"}
 
 
 def summarise(features: list[Feature], raw: Array) -> list[Variable]:
@@ -27,7 +29,7 @@ def cohort_table(
     quartiles, rows = shared_values(targets.T, raw, patients).T.tolist() if variables else [], []
     for feature, values, own in zip(features, raw.T, quartiles, strict=False):
         if feature.type == "categorical":
-            missing, sizes = int(np.sum(table.columns[feature.name].keys() == "")), patients_with(values, patients)
+            missing, sizes = int(np.sum(table.require([feature.name])[0].keys() == "")), patients_with(values, patients)
             shown = {
                 level: int(np.sum(values == at))
                 for at, level in enumerate(feature.levels)
@@ -38,8 +40,15 @@ def cohort_table(
             missing = int(np.isnan(values).sum())
             enough = len(np.unique(patients[~np.isnan(values)])) >= 2 * FEWEST_TO_SHOW
             described = {"quartiles": [float(f"{each:.6g}") for each in own]} if enough else {}
+            described |= {"mean": np.nanmean(values), "sd": np.nanstd(values)} if enough else {}
         rows.append(ColumnSummary(name=feature.name, missing=missing, **described))
     return rows
+
+
+def usual_subgroups(features: list[Feature]) -> list[str]:
+    """The features that are sex, age or ethnicity by their names, for a spec that lists no subgroups."""
+    named = [each for each in features if re.sub(r"^(fac|num)_", "", each.name.casefold()) in _DEMOGRAPHICS]
+    return [each.name for each in named if len(each.levels) <= MOST_SUBGROUPS][:3]
 
 
 def subgroups(table: Table, names: list[str], patients: Array, by_value: bool = False) -> dict[str, Any]:

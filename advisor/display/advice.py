@@ -9,10 +9,12 @@ from advisor.errors import listing
 from advisor.plugin import Estimate, Json
 from advisor.results.base import Document, Sample, Section
 from advisor.results.new_data import ValidationResult, ValidationSection
-from advisor.results.run import LearningCurve, Member, RunResult, RunSection
+from advisor.results.run import ChosenModel, LearningCurve, RunResult, RunSection
 from advisor.results.screen import ScreenSummary, Setting
 
 WIDTH = 100
+_UNLIKE, _OTHER_SPREAD = 0.25, 1.15
+"""A standardised difference, and a ratio of SDs, that are worth a word."""
 
 
 def number(value: float) -> str:
@@ -37,34 +39,57 @@ def pipeline_name(member: Setting) -> str:
         return f"{name} ({', '.join(f'{key} {value}' for key, value in params.items())})" if params else name
 
     steps = [*(step(each.name, each.params) for each in member.reducers), step(member.family, member.params)]
-    return " then ".join(steps) + (f", bagged {member.bags} times" if member.bags > 1 else "")
+    imputing = ", imputing by regression" * (member.imputation == "regression")
+    return " then ".join(steps) + (f", bagged {member.bags} times" if member.bags > 1 else "") + imputing
 
 
-def model_name(members: list[Member]) -> str:
+def model_name(model: ChosenModel) -> str:
+    """In a reader's words. The settings are in the report's last section."""
     shares: Any = Counter()
-    for member in members:
-        shares[" ".join([*(step.name + " +" for step in member.reducers), member.family])] += member.weight
-    mixture = listing((f"{family} {share:.0%}" for family, share in shares.most_common()), 6)
-    return f"a blend of {len(members)} models: {mixture}" if len(members) > 1 else pipeline_name(members[0])
+    for member in model.members:
+        shares[" after ".join([member.family, *(step.name for step in reversed(member.reducers))])] += member.weight
+    if len(shares) > 1:
+        return "a blend of " + listing((f"{family} {share:.0%}" for family, share in shares.most_common()), 6)
+    (family,) = shares
+    if model.items:
+        return f"a score of {plural(len(model.items), 'item')}"
+    if model.equation:
+        terms = (each for score in model.equation.scores for each in score.terms)
+        used = {each.feature for each in terms if each.coefficient or any((each.levels or {}).values())}
+        said = family.replace("_", "-") in model.equation.name.lower()
+        return f"{model.equation.name} on {plural(len(used), 'column')}" + f" ({family})" * (
+            not said or family == "cox"
+        )
+    return f"the {family} model" if len(model.members) == 1 else f"the mean of {len(model.members)} {family} models"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def sample_line(sample: Sample) -> str:
     grouped = f" in {sample.patients:,} independent groups" if sample.patients != sample.rows else ""
     events = f", {sample.events:,} events" if sample.events is not None else ""
     competing = f" and {sample.competing:,} competing ones" if sample.competing is not None else ""
-    return f"{sample.rows:,} rows{grouped}{events}{competing}"
+    effect = sample.weighting_effect
+    weighted = f", weighted and worth {sample.rows / effect:,.0f} unweighted rows" if effect else ""
+    return f"{sample.rows:,} rows{grouped}{events}{competing}{weighted}"
 
 
 def sample_size_advice(screen: ScreenSummary) -> list[str]:
     needed, sample = screen.minimum_sample, screen.sample
     if needed.n is None:
         return []
-    enough = sample.patients >= needed.n
-    verdict = "is large enough" if enough else f"affords about {needed.affordable_parameters}"
+    effect, parameters = sample.weighting_effect or 1, needed.parameters or sample.features
+    affordable = int(needed.affordable_parameters / effect)
+    short = (
+        f"affords about {affordable}"
+        if affordable < parameters
+        else "affords them, but falls short on another criterion"
+    )
     return [
-        f"Riley's criteria ask for {needed.n:,} patients to estimate "
-        f"{needed.parameters or sample.features:,} parameters, assuming "
-        f"{needed.assumes}; this sample {verdict}."
+        f"Riley's criteria ask for {needed.n:,} patients to estimate {plural(parameters, 'parameter')}, assuming "
+        f"{needed.assumes}; this sample {'is large enough' if sample.patients / effect >= needed.n else short}."
     ]
 
 
@@ -91,7 +116,7 @@ def patient_advice(record: RunSection) -> list[tuple[str, str]]:
 
 
 def stability_advice(record: RunSection) -> list[str]:
-    if not (forecast := record.screen.forecast):
+    if record.update or not (forecast := record.screen.forecast):
         return []
     required = forecasts.requirement(forecast, record.screen.sample.rows)
     return [" ".join([forecasts.against_observed(forecast, record.observed_distance), *required])]
@@ -143,60 +168,80 @@ def feature_advice(record: RunSection) -> list[tuple[str, str]]:
     return lines
 
 
-def outcome_advice(record: RunSection) -> list[tuple[str, str]]:
-    """Headed sentences, most important first."""
-    members, simplest, label = record.recommended.members, record.simplest, record.metric_label
+def site_advice(record: RunSection) -> list[str]:
+    return [
+        f"Over {each.sites} sites {each.measure} averages {with_interval(each.mean)}, with an SD between them of "
+        f"{each.sd:.2g}. At a new site expect {number(each.new_site.low or 0)} to {number(each.new_site.high or 0)}."
+        for each in record.sites[:2]
+    ]
+
+
+def update_advice(record: RunSection) -> list[str]:
+    if not (update := record.update):
+        return []
+    names = {"score": record.metric_label, "observed_over_expected": "observed over expected", "slope": "slope"}
+    before = ", ".join(f"{names[name]} {number(value)}" for name, value in update.before.items() if value is not None)
+    taken = next(at for at, each in enumerate(update.steps) if each.chosen)
+    more = " A larger change did not clearly predict better." * (taken < len(update.steps) - 1)
+    return [f"Fitted to these patients: {update.steps[taken].change}.{more} Before, the model had {before} in them."]
+
+
+def side_advice(record: RunSection) -> list[tuple[str, str]]:
+    """The models that the run keeps beside the recommended one."""
+    simplest, lines = record.simplest, []
+    nearness = "is within noise of it" if simplest.within_noise else "is the best single model, though clearly behind"
+    ours, its = record.estimate.value, simplest.estimate.value
+    cost = "" if ours is None or its is None else f", a difference of {number(round(its - ours, 3))}"
+    for head, model in (("Simplest", simplest), ("Linear", record.linear), ("Points", record.points)):
+        if model:
+            compared = model is simplest and not record.update
+            name, score = model_name(model), f"{record.metric_label} {with_interval(model.estimate)}"
+            items = f" ({listing((each.feature for each in model.items), 8)})" * bool(model.items)
+            lines.append(
+                (head, f"{name[0].upper()}{name[1:]}{items}{f' {nearness}' * compared}: {score}{cost * compared}.")
+            )
+    return lines
+
+
+def verdict_advice(record: RunSection) -> list[tuple[str, str]]:
+    """Headed sentences on what to use and how good it is, most important first."""
     if not record.fits:
-        return [
-            ("Used", f"{pipeline_name(members[0])}, not validated: too few true answers were given."),
-            *(("", s) for s in record.advice),
-        ]
-    model = f"{model_name(members)}."
-    linear, design = record.linear, record.validation.design
-    whom = {"time": "later patients", "site": "patients of another site"}.get(design, "new patients")
+        used = f"{pipeline_name(record.recommended.members[0])}, not validated: too few true answers were given."
+        return [("Used", used), *(("", each) for each in record.advice)]
+    whom = {"time": "later patients", "site": "patients of another site"}.get(record.validation.design, "new patients")
+    caution = [("Caution", "Nothing here is shown to be better than chance. Do not use this model on patients.")]
+    name = model_name(record.recommended)
+    return [
+        *caution * (not record.better_than_chance),
+        ("Use" if record.better_than_chance else "Best found", f"{name[0].upper()}{name[1:]}."),
+        *(("Updated", sentence) for sentence in update_advice(record)),
+        ("Expect", f"{record.metric_label} {with_interval(record.estimate)} on {whom}, allowing for the choices made."),
+        *(("", sentence) for sentence in record.advice),
+        *(("Sites" * (not at), sentence) for at, sentence in enumerate(site_advice(record))),
+        *patient_advice(record),
+        *cost_advice(record),
+        *(("Stability", sentence) for sentence in stability_advice(record)),
+        *side_advice(record),
+        *(("Baseline", sentence) for sentence in baseline_advice(record)),
+        *(("Sample", sentence) for sentence in ([] if record.update else sample_size_advice(record.screen))),
+        *(("More data", sentence) for sentence in growth_advice(record)),
+    ]
+
+
+def search_advice(record: RunSection) -> list[tuple[str, str]]:
+    """Headed sentences on how the model was found."""
+    if record.update or not record.fits:
+        return []
+    design, dropped = record.validation.design, record.screen.unaffordable
     how = (
         "a three-way split"
         if design == "split"
         else f"{record.folds} folds" + f" by {design}" * (design in ("time", "site"))
     )
-    nearness = "within noise of it" if simplest.within_noise else "the best single model, though clearly behind"
-    ours, its = record.estimate.value, simplest.estimate.value
-    cost = "" if ours is None or its is None else f", a difference of {number(round(its - ours, 3))}"
     fates = Counter(candidate.status for candidate in record.candidates)
-    dropped = record.screen.unaffordable
     search = f"{fates['screened']:,} of {fates.total():,} settings were screened out before training"
-    lines = [
-        ("Use", model) if record.better_than_chance else ("Best found", model),
-        ("Expect", f"{label} {with_interval(record.estimate)} on {whom}, allowing for the choices made."),
-        *(("", sentence) for sentence in record.advice),
-        *patient_advice(record),
-        *cost_advice(record),
-        *(("Stability", sentence) for sentence in stability_advice(record)),
-        (
-            "Simplest",
-            f"{pipeline_name(simplest.members[0])} is {nearness}: {label} {with_interval(simplest.estimate)}{cost}.",
-        ),
-        *(
-            [("Linear", f"{pipeline_name(linear.members[0])}: {label} {with_interval(linear.estimate)}.")]
-            if linear
-            else []
-        ),
-        *(("Baseline", sentence) for sentence in baseline_advice(record)),
-        *feature_advice(record),
-        *(("Sample", sentence) for sentence in sample_size_advice(record.screen)),
-        *(("More data", sentence) for sentence in growth_advice(record)),
-        (
-            "Search",
-            (search if record.screen.enabled else "The screen was off")
-            + f"; {fates['validated']} were validated on {how}."
-            + (f" Dropped: {listing(dropped)}." if dropped else ""),
-        ),
-    ]
-    if not record.better_than_chance:
-        lines.insert(
-            0, ("Caution", "Nothing here is shown to be better than chance. Do not use this model on patients.")
-        )
-    return lines
+    told = f"{search if record.screen.enabled else 'The screen was off'}; {fates['validated']} were validated on {how}."
+    return [*feature_advice(record), ("Search", told + f" Dropped: {listing(dropped)}." * bool(dropped))]
 
 
 def heading(result: Document, record: Section, sample: Sample) -> str:
@@ -214,9 +259,39 @@ def paragraphs(lines: list[tuple[str, str]]) -> list[str]:
 
 def run_advice(result: RunResult) -> str:
     return "\n\n".join(
-        "\n".join([heading(result, record, record.screen.sample), "", *paragraphs(outcome_advice(record))])
+        "\n".join(
+            [heading(result, record, record.sample), "", *paragraphs(verdict_advice(record) + search_advice(record))]
+        )
         for record in result.sections
     )
+
+
+def case_mix_advice(record: ValidationSection) -> list[str]:
+    if not record.case_mix:
+        return []
+    columns = [each for each in record.case_mix if not each.name.startswith("predicted ")]
+    apart = [
+        f"{each.name} ({each.here}, against {each.training})"
+        for each in columns
+        if abs(each.difference or 0) >= _UNLIKE
+    ]
+    told = f"Unlike training in {listing(apart, 3)}." if apart else "No column differs much from training."
+    spread = record.case_mix[0].spread if len(columns) < len(record.case_mix) else None
+    if spread and not 1 / _OTHER_SPREAD < spread < _OTHER_SPREAD:
+        effect = "raise" if spread > 1 else "lower"
+        told += f" Predictions vary {spread:.2g} times as much, which by itself tends to {effect} the score."
+    return [told]
+
+
+def precision_advice(record: ValidationSection) -> list[str]:
+    if not (needed := record.needed):
+        return []
+    size = f"about {needed.patients:,} patients" + (f" with {needed.events:,} events" if needed.events else "")
+    verdict = (
+        "this cohort is large enough" if record.patients >= needed.patients else f"this one has {record.patients:,}"
+    )
+    criteria = listing(f"{count:,} to know {name}" for name, count in needed.criteria.items())
+    return [f"A precise validation needs {size}; {verdict}. It takes {criteria}."]
 
 
 def validation_lines(record: ValidationSection) -> list[tuple[str, str]]:
@@ -231,6 +306,8 @@ def validation_lines(record: ValidationSection) -> list[tuple[str, str]]:
         ("Scored", f"{record.metric_label} {with_interval(record.estimate)} for the {record.model} model."),
         *(("", sentence) for sentence in record.advice),
         ("Claimed", f"{with_interval(record.claimed)} when it was trained{short}."),
+        *(("Case mix", sentence) for sentence in case_mix_advice(record)),
+        *(("Sample", sentence) for sentence in precision_advice(record)),
         ("Certificate", certified),
     ]
 

@@ -8,16 +8,76 @@ from advisor.display.advice import (
     model_name,
     sample_line,
     sample_size_advice,
+    site_advice,
     stability_advice,
+    update_advice,
     with_interval,
 )
 from advisor.errors import listing
-from advisor.results.run import RunResult, RunSection
+from advisor.results.run import RunResult, RunSection, Scored
 
-_MISSING = (
+_MEDIAN = (
     "Missing numbers were replaced by the training rows' median, with an indicator where they were common, and missing "
     "categories by the training rows' mean of each level."
 )
+_REGRESSION = (
+    "Missing values were replaced by their regression on the patient's other columns, under a covariance fitted to the "
+    "training rows by EM, with an indicator where they were common."
+)
+_SITES = (
+    "Each site's held-out figures were pooled by random-effects meta-analysis, with Paule and Mandel's variance "
+    "between sites and a 95% prediction interval for a new one."
+)
+_MEASURES = (
+    "Calibration was assessed by observed over expected, the slope, and a restricted cubic spline curve with its "
+    "integrated calibration index; the use of any risk by net benefit."
+)
+POOR_INPUT = (
+    "A missing value, or a category that training did not have, is filled as in training, and a number far outside the "
+    "training range is moved towards it. The prediction then carries a warning, unless such gaps occurred in training. "
+    "Text in place of a number is refused, as is a column that as a whole cannot be the training one, such as after a "
+    "change of unit."
+)
+
+
+def _missing(record: RunSection) -> str:
+    imputing = sum(each.weight for each in record.recommended.members if each.imputation == "regression")
+    tried = {each.imputation for each in record.candidates if each.status == "validated"}
+    if len(tried) < 2:
+        return _REGRESSION if imputing else _MEDIAN
+    return (
+        f"Two ways were compared within the validation. {_MEDIAN} Or: {_REGRESSION[0].lower()}{_REGRESSION[1:]} The "
+        f"second has {imputing:.0%} of the final model's weight."
+    )
+
+
+def _design(result: RunResult) -> str:
+    named = {each.role: each.name for each in result.columns}
+    told = {
+        "weight": "Rows were weighted by {} in fitting and in every measure of performance.",
+        "entry": "Patients joined the risk sets at {}, to allow for delayed entry.",
+    }
+    return " ".join(text.replace("{}", named[role]) for role, text in told.items() if role in named)
+
+
+def flow(record: Scored) -> str:
+    if not record.flow:
+        return ""
+    rows, left_out = record.flow.rows, record.flow.left_out
+    reasons = ", ".join(f"{count:,} that {why}" for why, count in left_out.items())
+    used = f"Without {reasons}, {rows - sum(left_out.values()):,} were used." if reasons else "All were used."
+    return f"The table had {rows:,} rows. {used}"
+
+
+def _updating(record: RunSection) -> str:
+    if not record.update:
+        return ""
+    return (
+        f"The model was then updated on another cohort of {sample_line(record.sample)}, by fitting in turn "
+        f"{'; '.join(each.change for each in record.update.steps)}. The least change that no other clearly beat in "
+        f"{record.folds}-fold cross-validation was taken, and that choice was repeated in each bootstrap resample. "
+        + " ".join(update_advice(record))
+    )
 
 
 def _validation(record: RunSection) -> str:
@@ -80,13 +140,15 @@ def paragraph(result: RunResult, record: RunSection) -> str:
         "These data are synthetic." * result.synthetic,
         f"A {result.task} model for {record.outcome} was developed on {sample_line(record.screen.sample)}, "
         f"from {_predictors(result)}.",
+        _design(result),
         _search(result, record),
         _measurements(record),
-        _validation(record),
+        "" if record.update else _validation(record),
         "Imputation, scaling and any feature selection were learned within each training set.",
-        f"The final model, refitted on all rows, was {model_name(record.recommended.members)}.",
-        _correction(record),
+        f"The final model, refitted on all rows, was {model_name(record.recommended)}.",
+        _updating(record) or _correction(record),
         f"{record.metric_label} was {with_interval(record.estimate)}.",
+        *site_advice(record),
         *baseline_advice(record),
         f"The analysis used {_software(result)}.",
     ]
@@ -95,34 +157,70 @@ def paragraph(result: RunResult, record: RunSection) -> str:
 
 def tripod_items(result: RunResult, record: RunSection) -> list[tuple[str, str, str]]:
     """Number, topic and text."""
-    sample, gaps = record.screen.sample, sum(each.missing > 0 for each in result.cohort.columns)
+    sample, gaps = record.sample, sum(each.missing > 0 for each in result.cohort.columns)
     left_out = [f"{each.name} ({each.type})" for each in result.columns if each.role == "ignored"]
     classes = listing((f"{label}: {size:,}" for label, size in sample.class_sizes.items()), 20)
     columns = list(dict.fromkeys(each.column for each in record.subgroups))
     own = record.model_extra or {}
-    cut = own.get("threshold")
+    cut, happened = own.get("threshold"), "; ".join(f"{name} {text}" for name, text in record.observed.items())
+    output = {"survival": "The risk of the event by each horizon", "regression": "The expected value"}.get(result.task)
+    output = output or (f"A probability of '{own['positive']}'" if "positive" in own else "A probability of each class")
+    scores = "; ".join(
+        f"{each.column} {each.level}: {with_interval(each.estimate, '')}" for each in record.subgroups[:12]
+    )
+    stated = [
+        name
+        for name in ("recommended", "simplest", "linear", "points")
+        if (each := getattr(record, name)) and (each.equation or each.items)
+    ]
     items = [
         (
             "7",
             "Data preparation",
             f"Columns not used: {listing(left_out, 25) or 'none'}. Duplicate rows were kept together.",
         ),
-        ("8a", "Outcome", f"{record.outcome}, as a {result.task} outcome."),
+        (
+            "8a",
+            "Outcome",
+            f"{record.outcome}, as a {result.task} outcome."
+            + f" Horizons: {listing(own.get('horizons', ()), 20)}." * ("horizons" in own),
+        ),
         ("9a", "Predictors", f"{_predictors(result)}."),
         (
             "10",
             "Sample size",
-            " ".join([f"{sample_line(sample)}.", *sample_size_advice(record.screen), *stability_advice(record)]),
+            " ".join(
+                [
+                    f"{sample_line(sample)}.",
+                    *sample_size_advice(record.screen) * (not record.update),
+                    *stability_advice(record),
+                ]
+            ),
         ),
-        ("11", "Missing data", f"{gaps} predictors had missing values. {_MISSING} Rows with no outcome were left out."),
-        ("12a", "Use of the data", _validation(record)),
+        (
+            "11",
+            "Missing data",
+            f"{gaps} predictors had missing values. {_missing(record)} Rows with no outcome were left out.",
+        ),
+        ("12a", "Use of the data", f"{_validation(record)} {_design(result)}"),
         (
             "12b",
             "Handling of predictors",
             "Numbers were standardised and categories turned into indicators, within each training set.",
         ),
         ("12c", "Model building and internal validation", f"{_search(result, record)} {_correction(record)}"),
-        ("12e", "Performance measures", f"{listing(record.metrics, 10)}, and the pictures above."),
+        ("12d", "Heterogeneity across clusters", _SITES * bool(record.sites)),
+        (
+            "12e",
+            "Performance measures",
+            f"{listing(record.metric_labels.values(), 10)}. {_MEASURES * ('calibration' in own)}",
+        ),
+        ("12f", "Model updating", _updating(record)),
+        (
+            "12g",
+            "Predictions for evaluation",
+            "Each patient was predicted by models that were fitted and blended without them.",
+        ),
         (
             "13",
             "Class imbalance",
@@ -136,10 +234,11 @@ def tripod_items(result: RunResult, record: RunSection) -> list[tuple[str, str, 
         (
             "15",
             "Model output",
-            cut and f"A probability of '{own['positive']}', called from {cut['value']:.3g} ({cut['rule']}).",
+            output + (f", called from {cut['value']:.3g} ({cut['rule']})." if cut else "."),
         ),
         ("18f", "Code", f"{_software(result)}; spec.yaml in the run folder repeats the analysis."),
-        ("20b", "Participants' characteristics", "See the cohort table."),
+        ("20a", "Flow of participants", f"{flow(record)} Outcome: {happened}." if happened else flow(record)),
+        ("20b", "Participants' characteristics", "See the table under 'Who was studied'."),
         (
             "21",
             "Participants and events",
@@ -148,12 +247,16 @@ def tripod_items(result: RunResult, record: RunSection) -> list[tuple[str, str, 
         (
             "22",
             "Model specification",
-            "The run folder holds the model." + " The linear one is stated in full above." * bool(record.linear),
+            "The run folder holds the model." + f" Stated in full above: {listing(stated)}." * bool(stated),
         ),
         (
             "23a",
             "Model performance",
-            " ".join([f"{record.metric_label} {with_interval(record.estimate)}.", *record.advice]),
+            " ".join([f"{record.metric_label} {with_interval(record.estimate)}.", *record.advice])
+            + f" By subgroup: {scores}." * bool(scores),
         ),
+        ("23b", "Heterogeneity in performance", " ".join(site_advice(record))),
+        ("24", "Results of updating", " ".join(update_advice(record))),
+        ("27a", "Poor or missing input", POOR_INPUT * bool(result.cohort.columns)),
     ]
     return [(number, topic, text) for number, topic, text in items if text]

@@ -1,10 +1,12 @@
 """HTML pages. Each is one file with no script, which opens offline; everything from a user is escaped."""
 
+import base64
 import html
+import re
 from functools import cache
 from typing import Any
 
-from advisor.display import advice, chart_specs, digest, forecast_charts, listings, methods, tables
+from advisor.display import advice, chart_specs, digest, equations, forecast_charts, listings, methods, tables
 from advisor.plugin import Record
 
 _FRAME_HEIGHT = 720
@@ -14,13 +16,26 @@ _FRAME_HEIGHT = 720
 def _environment() -> Any:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    from advisor.display.plotting import COLOURS, legend, svg
+    from advisor.display.plotting import CSS, MARKS, as_file, legend, svg
 
     loader = PackageLoader(__package__, "templates")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     pages.globals.update(advice=advice, listings=listings, methods=methods, chart_specs=chart_specs, tables=tables)
-    pages.globals.update(digest=digest, forecast_charts=forecast_charts, svg=svg, legend=legend, colours=COLOURS)
+    pages.globals.update(digest=digest, forecast_charts=forecast_charts, svg=svg, legend=legend, marks=MARKS)
+    pages.globals.update(equations=equations, as_file=as_file, chart_css=CSS, file_name=_file_name)
     return pages
+
+
+def _file_name(title: str) -> str:
+    return re.sub(r"\W+", "-", title.lower()).strip("-")[:60] or "figure"
+
+
+def figures_in(text: str) -> dict[str, str]:
+    """The figures that a page offers to save, each under a name of its own."""
+    found = re.findall(r'<a download="([^"]+)" href="data:image/svg\+xml;base64,([^"]+)"', text)
+    return {
+        f"{number:02}-{name}": base64.b64decode(content).decode() for number, (name, content) in enumerate(found, 1)
+    }
 
 
 def page(name: str, **values: Any) -> str:

@@ -1,10 +1,12 @@
 """Draws a chart's plain data as SVG, with pygal. `docs/plugin-api.md` gives the layout."""
 
+import base64
 import math
 import re
+from bisect import bisect_left, bisect_right
 
 import pygal
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from pygal.style import Style
 
 from advisor.plugin import Json
@@ -12,6 +14,19 @@ from advisor.plugin import Json
 COLOURS = ("#1769aa", "#d9580d", "#1b8a5a", "#8e4fb0", "#b8860b", "#c2387a", "#0e8f9e", "#6b4f2a", "#8a94a0")
 _GREY, _WIDTH, _HEIGHT, _ROW, _LONGEST_LABEL = len(COLOURS) - 1, 420, 290, 20, 24
 _DOTS = {"dots": 2.8, "marked": 3.0, "faint": 2.0}
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\ufffe\uffff]")
+MARKS = {"dots": "●", "faint": "●", "dashed": "╌", "guide": "╌", "band": "▇"}
+CSS = Markup(
+    "svg { font: 12px system-ui, sans-serif; } svg text { fill: #39434f; } svg .background { fill: none; } "
+    "svg .title, svg .axis.x text { text-anchor: middle; } svg .title { font-size: 13px; } "
+    "svg .axis.y text { text-anchor: end; } svg .axis .line { stroke: #e6eaee; fill: none; } "
+    ".series .line { fill: none; stroke: currentColor; stroke-width: 2; } "
+    ".series .dot { fill: currentColor; fill-opacity: .85; } .series.faint .dot { fill-opacity: .5; } "
+    ".series.dashed .line, .series.guide .line { stroke-dasharray: 5 4; stroke-width: 1.4; } "
+    ".series.bar .line { stroke-width: 9; } "
+    ".series.band .line { fill: currentColor; fill-opacity: .16; stroke: none; } "
+    + " ".join(f".c{at} {{ color: {colour}; }}" for at, colour in enumerate(COLOURS))
+)
 _STYLE = Style(font_family="system-ui", label_font_size=12, major_label_font_size=12, title_font_size=13)
 
 
@@ -26,9 +41,26 @@ def legend(chart: Json) -> list[tuple[str, int, str]]:
     return [(each["name"], colour, each["style"]) for each, colour in named if each["name"] and each["points"]]
 
 
+def _around(numbers: list[float], low: float, high: float) -> list[Json]:
+    """As ticks of a logarithmic axis, those of the rising numbers that just span two logarithms."""
+    places = [math.log10(each) for each in numbers]
+    first, last = max(bisect_right(places, low + 1e-9) - 1, 0), bisect_left(places, high - 1e-9)
+    return [{"value": place, "label": f"{10**place:.6g}"} for place in places[first : max(last, first + 1) + 1]]
+
+
 def _ticks(values: list[float], logarithmic: bool, whole: bool) -> list[Json]:
     """A few round values that span these."""
     low, high = min(values), max(values)
+    if logarithmic and 0.4 < high - low <= 1.7:
+        return _around(
+            [each * 10.0**power for power in range(math.floor(low), math.ceil(high) + 1) for each in (1, 2, 5)],
+            low,
+            high,
+        )
+    if logarithmic and high - low <= 0.4:
+        return _around(
+            [each["value"] for each in _ticks([10**low, 10**high], False, False) if each["value"] > 0], low, high
+        )
     span = high - low or abs(high) or 1.0
     power = 10.0 ** math.floor(math.log10(span / 5))
     step = next(each * power for each in (1, 2, 5, 10) if span / (each * power) <= 6)
@@ -56,10 +88,7 @@ def svg(chart: Json) -> Markup:
         for at, axis in enumerate("xy")
     )
     if rows:
-        up = [
-            {"value": -at, "label": re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", name) or " "}
-            for at, name in enumerate(rows)
-        ]
+        up = [{"value": -at, "label": _UNPRINTABLE.sub(" ", name) or " "} for at, name in enumerate(rows)]
     plot = pygal.XY(
         width=_WIDTH,
         height=70 + _ROW * (len(rows) + 1) if rows else _HEIGHT,
@@ -100,3 +129,19 @@ def svg(chart: Json) -> Markup:
     return Markup(
         re.sub(r"(?<=\d\.\d)\d{5,}(?=[\s\",)][^<>]*>)", "", pygal.etree.etree.tostring(drawing, encoding="unicode"))
     )
+
+
+def as_file(chart: Json, drawing: Markup) -> str:
+    """In base 64, a `drawing` of the chart as an SVG file, with its styles and its legend."""
+    found = re.match(r'<svg viewBox="0 0 (\d+) (\d+)"[^>]*>(.*)</svg>', drawing, re.S)
+    assert found
+    width, height, entries = int(found[1]), int(found[2]), legend(chart)
+    lines = "".join(
+        f'<text x="{12 + at % 2 * width // 2}" y="{height + 16 * (1 + at // 2)}"><tspan fill="{COLOURS[colour]}">'
+        f"{MARKS.get(style, '━')}</tspan> {escape(name)}</text>"
+        for at, (name, colour, style) in enumerate(entries)
+    )
+    size = width, height + 8 + 16 * math.ceil(len(entries) / 2)
+    root = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}">'.format(*size)
+    text = f'{root}<style>{CSS}</style><rect width="100%" height="100%" fill="#fff"/>{found[3]}{lines}</svg>'
+    return base64.b64encode(_UNPRINTABLE.sub(" ", text).encode()).decode()

@@ -6,11 +6,12 @@ from advisor.display.advice import pipeline_name, with_interval
 from advisor.display.chart_specs import MOST_ROWS
 from advisor.display.listings import family_fate, family_lines
 from advisor.errors import listing
-from advisor.results.run import LinearScore, RunResult, RunSection, Scored
+from advisor.results.new_data import ValidationSection
+from advisor.results.run import RunResult, RunSection, Scored
 from advisor.results.screen import ScreenSummary
 
 Rows = list[Sequence[object]]
-MOST_TERMS, _MOST_COLUMNS = 4000, 100
+_MOST_COLUMNS = 100
 
 
 def families(screen: ScreenSummary) -> Rows:
@@ -57,13 +58,19 @@ def members(record: RunSection) -> Rows:
 def metrics(record: Scored) -> Rows:
     return [
         ["measure", "estimate (95% interval)"],
-        *([name, with_interval(each, "")] for name, each in record.metrics.items()),
+        *([record.metric_labels.get(name, name), with_interval(each, "")] for name, each in record.metrics.items()),
     ]
 
 
 def subgroups(record: RunSection) -> Rows:
-    rows = [[each.column, each.level, each.patients, with_interval(each.estimate, "")] for each in record.subgroups]
-    return [["column", "subgroup", "patients", f"{record.metric_label} (95% interval)"], *rows]
+    names = list(dict.fromkeys(name for each in record.subgroups for name in each.calibration))
+    rows = [
+        [each.column, each.level, each.patients, with_interval(each.estimate, "")]
+        + [with_interval(each.calibration[name], "") if name in each.calibration else "" for name in names]
+        for each in record.subgroups
+    ]
+    header = ["column", "subgroup", "patients", f"{record.metric_label} (95% interval)"]
+    return [[*header, *(name.replace("_", " ") for name in names)], *rows]
 
 
 def ranking(record: RunSection) -> Rows:
@@ -71,13 +78,13 @@ def ranking(record: RunSection) -> Rows:
         [
             each.rank,
             each.feature,
-            with_interval(each, ""),
+            f"{with_interval(each, '')} in the {each.of}, for one {each.per}",
             f"{each.rank_low} to {each.rank_high}",
             f"{each.in_top_five:.0%}",
         ]
         for each in record.ranking.features[:MOST_ROWS]
     ]
-    return [["rank", "feature", "effect (95% interval)", "rank in resamples", "in the top five"], *rows]
+    return [["rank", "feature", "change (95% interval)", "rank in resamples", "in the top five"], *rows]
 
 
 def selection(record: RunSection) -> Rows:
@@ -94,21 +101,39 @@ def selection(record: RunSection) -> Rows:
     return [["criterion", f"{record.metric_label} (95% interval)", "overlap between folds", chosen], *rows]
 
 
-def terms(score: LinearScore) -> Rows:
-    rows: Rows = [["column", "points", "if missing", "limits"], ["intercept", f"{score.intercept:.8g}", "", ""]]
-    for term in sorted(score.terms, key=lambda each: each.feature):
-        if term.levels is not None:
-            points = "; ".join(f"{level}: {value:.8g}" for level, value in term.levels.items())
-            rows.append([term.feature, points, f"{term.if_missing:.8g}", ""])
-        elif term.coefficient or term.if_missing:
-            gap = f"use {term.fill:.8g}" + f", and add {term.if_missing:.8g}" * bool(term.if_missing)
-            rows.append([term.feature, f"{term.coefficient:.8g} × value", gap, f"{term.low:.6g} to {term.high:.6g}"])
-    return rows
+def sites(record: RunSection) -> Rows:
+    rows = [
+        [
+            each.measure,
+            each.sites,
+            with_interval(each.mean, ""),
+            f"{each.sd:.2g}",
+            f"{each.i2:.0%}",
+            with_interval(each.new_site, ""),
+        ]
+        for each in record.sites
+    ]
+    return [
+        ["measure", "sites", "mean (95% interval)", "SD between sites", "I²", "a new site (95% prediction interval)"],
+        *rows,
+    ]
 
 
-def baseline_survival(score: LinearScore) -> Rows:
-    rows = [[f"{each.time:.8g}", f"{each.survival:.8g}", "yes" * each.on_grid] for each in score.baseline]
-    return [["time", "baseline survival S₀", "on the grid"], *rows]
+def update(record: RunSection) -> Rows:
+    rows = [[each.change, each.loss, "taken" * each.chosen] for each in (record.update.steps if record.update else ())]
+    return [["fitted to the new patients", f"cross-validated {record.loss}", ""], *rows]
+
+
+def outcome(record: Scored) -> Rows:
+    return [[record.outcome, ""], *record.observed.items()]
+
+
+def case_mix(record: ValidationSection) -> Rows:
+    rows = [
+        [each.name, each.training, each.here, "" if each.difference is None else f"{each.difference:+.2f}"]
+        for each in record.case_mix
+    ]
+    return [["column", "training: mean ± SD, or share", "this cohort", "standardised difference"], *rows]
 
 
 def cohort(result: RunResult) -> Rows:

@@ -1,4 +1,4 @@
-"""What a worker tells about a fit, in the user's own columns: those chosen, a linear equation, and the ranking."""
+"""What a worker tells about a fit, in the user's own columns: those chosen, a score card, and the ranking."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -38,21 +38,19 @@ def chosen_columns(
     return [names[at] for at in selector.get_support(indices=True)]
 
 
-def equation(pipeline: Pipeline, task: Task, encoder: Encoder, features: Sequence[Feature]) -> Json:
-    scores, origin = [], np.zeros((1, len(encoder.state["centre"])))
-    for own, cause in pipeline.causes(task):
-        for part, (bag,) in enumerate(own.parts):
-            form = cause.reporter.linear_form()
-            weights, intercepts = (form.sign * each for each in bag.estimator.equation())
-            constants = cause.reporter.linear_constants(
-                cause.predictor.predict(bag.estimator, bag.link, origin)[0], intercepts[0]
-            )
-            for name, row, intercept in zip(form.scores, weights, intercepts, strict=True):
-                constant, terms = encoder.in_units(row, features)
-                scores.append(
-                    {"name": name, "part": part, "intercept": float(intercept + constant), "terms": terms, **constants}
-                )
-    return {"formula": task.reporter.linear_form().formula, "scores": scores}
+def score_card(pipeline: Pipeline, task: Task, encoder: Encoder, features: Sequence[Feature]) -> Json:
+    """An integer score's `items`, and its `predictions` for each of its `totals`."""
+    (bag,), items = pipeline.parts[0], []
+    for each in bag.estimator.card(sign := task.reporter.linear_form().sign):
+        feature, points = features[encoder.state["used"][each["column"]]], each["points"]
+        if feature.type == "categorical":
+            bands: Json = {"levels": dict(zip(feature.levels, points, strict=True))}
+        else:
+            bands = {"cuts": each["cuts"], "points": points}
+        items.append({"feature": feature.name, "if_missing": each["if_missing"], **bands})
+    totals, by_total = bag.estimator.by_total(sign)
+    predictions = task.predictor.predict(by_total, bag.link, totals[:, None])
+    return {"items": items, "totals": totals.tolist(), "predictions": predictions.tolist()}
 
 
 def ranking(data: Dataset, blocks: Blocks, steps: list[Step], context: Context, worth: float) -> Arrays:

@@ -12,13 +12,16 @@ import numpy as np
 
 from advisor.data.blocks import Blocks
 from advisor.data.dataset import Dataset, Subset
-from advisor.data.encoding import Encoder
+from advisor.data.encoding import IMPUTED, RAW, Encoder
 from advisor.data.folds import Folds, deal, some_patients, strata_by_patient
 from advisor.data.prices import Prices
+from advisor.data.summaries import summarise
 from advisor.fitting.adaptation import adapted_predictions
-from advisor.fitting.describing import chosen_columns, equation, ranking
+from advisor.fitting.describing import chosen_columns, ranking, score_card
+from advisor.fitting.effects import Training, equation
+from advisor.fitting.equations import additive_parts
 from advisor.fitting.feature_extraction import chunks_of, extract, in_row_order
-from advisor.fitting.pipeline import Step, components, fit_pipelines
+from advisor.fitting.pipeline import Pipeline, Step, blocks_taken, components, fit_pipelines
 from advisor.fitting.saving import as_array, dump_pipeline, load_pipeline
 from advisor.fitting.subsets import best_subsets, evidence_of
 from advisor.plugin import Array, Arrays, Context, Json, Outcome
@@ -29,6 +32,8 @@ from advisor.screening.candidates import Recipe
 ALL_ROWS, NOTES = -1, "(notes)"
 THIRDS = (-2, -3, -4)
 """Splits that each train on a different third of the patients, and hold out the rest."""
+FIRST_HALF, _MOST_SHOWN_ROWS = -5, 400
+"""From this number down, splits that each train on a random half of the patients, and keep the fit."""
 GAP_SPLITS, _MOST_GAP_ROWS, _MOST_GAP_FILES = 2, 2000, 500
 """Training rows are predicted too, for the observed gap, but only in the first splits."""
 
@@ -91,14 +96,10 @@ class Workload:
     """For each split, the measurements that its models may use; empty if all."""
     _narrowed: dict[Subset, Dataset] = field(default_factory=dict, init=False)
     _extractions: dict[tuple[Subset, str], Array] = field(default_factory=dict, init=False)
-    _encoded: dict[tuple[int, float], tuple[Array, Encoder]] = field(default_factory=dict, init=False)
+    _encoded: dict[tuple[int, float, bool], tuple[Arrays, Encoder]] = field(default_factory=dict, init=False)
 
     def without_code(self) -> "Workload":
         return replace(self, registry=Registry())
-
-    @cached_property
-    def _outputs(self) -> int:
-        return self.dataset.task.sampler.outputs(self.dataset.counts)
 
     @cached_property
     def _fingerprint(self) -> str:
@@ -130,10 +131,11 @@ class Workload:
     def context(self, recipe: Recipe, split: int) -> Context:
         family, _ = components(recipe, self.registry)
         # Reducers do not enter, so that two which choose the same columns get the same score.
-        model = replace(recipe.without(family.path), reducers=())
+        model = replace(recipe.without(family.path), reducers=(), imputed=False)
         seed = zlib.crc32(f"{self.seed} {split} {model.key}".encode()) >> 1
         data = self.dataset_for(split)
-        return Context(data.task.kind, seed, self._outputs, split == ALL_ROWS, data.parts, data.channels)
+        levels = [len(data.features[at].levels) for at in data.encoder.state["used"]] if RAW in family.inputs else []
+        return replace(data.context(seed), final=split == ALL_ROWS, levels=levels)
 
     def dataset_for(self, split: int) -> Dataset:
         """The data set as a split's models may see it."""
@@ -154,7 +156,7 @@ class Workload:
     def _extracted(self, step: Step, subset: Subset) -> Array:
         if (key := (subset, step.source)) not in self._extractions:
             data = self._within(subset)
-            context, chunks = Context(data.task.kind, 0, self._outputs, channels=data.channels), chunks_of(data.blocks)
+            context, chunks = data.context(), chunks_of(data.blocks)
             outputs = [extract(step.reducer, step.params, context, data.blocks, each) for each in chunks]
             self._extractions[key] = in_row_order(chunks, outputs)
         return self._extractions[key]
@@ -168,6 +170,8 @@ class Workload:
     def held_out(self, split: int) -> Array:
         if split in THIRDS:
             return self._thirds != THIRDS.index(split)
+        if split <= FIRST_HALF:
+            return ~half_of(self.dataset, self.seed - split)
         return np.zeros(len(self.dataset.y), bool) if split == ALL_ROWS else self.folds.held_out(split)
 
     def _subset(self, split: int) -> Subset | None:
@@ -182,25 +186,35 @@ class Workload:
         rows = self.training_rows(split)
         return rows[:: 1 + len(rows) // (_MOST_GAP_FILES if self.dataset.layouts else _MOST_GAP_ROWS)]
 
-    def encoder(self, split: int, share: float = 1.0) -> Encoder:
+    @property
+    def shown_rows(self) -> Array:
+        """The rows that each half's fit predicts."""
+        return np.arange(0, len(self.dataset.y), 1 + len(self.dataset.y) // _MOST_SHOWN_ROWS)
+
+    def _encoder(self, split: int, share: float, imputed: bool) -> Encoder:
         data = self.dataset_for(split)
-        return data.encoder if split == ALL_ROWS else data.encoder_of(self.training_rows(split, share))
+        if split == ALL_ROWS:
+            return data.imputing_encoder if imputed else data.encoder
+        encoder = data.encoder_of(rows := self.training_rows(split, share))
+        return encoder.imputing(data.blocks["table"][rows]) if imputed else encoder
 
     def _blocks_for(self, job: Job) -> tuple[Blocks, Encoder]:
         """The blocks that a job uses, with the table encoded by what its training rows taught."""
-        key = job.split, job.share
+        imputed, (family, steps) = job.recipes[0].imputed, components(job.recipes[0], self.registry)
+        key = ALL_ROWS if job.split <= FIRST_HALF else job.split, job.share, imputed
         if key not in self._encoded:
-            if sum(table.nbytes for table, _ in self._encoded.values()) > 400e6:
+            if sum(own.nbytes for tables, _ in self._encoded.values() for own in tables.values()) > 400e6:
                 self._encoded.popitem()
-            encoder = self.encoder(*key)
-            self._encoded[key] = encoder.transform(self.blocks["table"]), encoder
-        (table, encoder), (family, steps) = self._encoded[key], components(job.recipes[0], self.registry)
-        used = {*family.inputs, *(step.source for step in steps), *self.dataset.task.predictor.blocks}
-        return self._blocks_of(job.split, steps).only(used) | {"table": table}, encoder
+            encoder = self._encoder(*key)
+            self._encoded[key] = encoder.blocks(self.blocks["table"], [IMPUTED] * imputed), encoder
+        tables, encoder = self._encoded[key]
+        used = {*blocks_taken(family, steps, imputed), *self.dataset.task.predictor.blocks}
+        tables = tables | encoder.blocks(self.blocks["table"], used - {IMPUTED}, tables["table"])
+        return self._blocks_of(job.split, steps).only(used) | tables, encoder
 
     def run(self, job: AnyJob) -> Arrays:
-        data, task = self.dataset_for(job.split), self.dataset.task
-        context = Context(task.kind, 0, self._outputs, channels=data.channels)
+        data = self.dataset_for(job.split)
+        context = data.context()
         if isinstance(job, Extraction):
             reducer = self.registry.find("reducer", job.reducer).component
             return {"output": extract(reducer, job.params, context, self.blocks, chunks_of(self.blocks)[job.split])}
@@ -237,9 +251,12 @@ class Workload:
                 raise ValueError("its predictions are not finite")
             if not np.allclose(before, after, rtol=1e-4, atol=1e-6):
                 raise ValueError("its predictions change when it is saved and loaded")
-            if reloaded.family.linear and job.recipes[0].is_plain:
-                notes["equation"] = equation(reloaded, task, encoder, data.features)
-            return saved | {NOTES: as_array(notes)}
+            return saved | {NOTES: as_array(notes | self._stated(reloaded, encoder, blocks, context))}
+        if job.split <= FIRST_HALF:
+            shown = pipelines[0].predict(task, blocks.take(self.shown_rows))
+            if not np.isfinite(shown).all():
+                raise ValueError("its predictions are not finite")
+            return dump_pipeline(pipelines[0]) | {NOTES: shown}
         held_out = np.flatnonzero(self.held_out(job.split))
         asked = blocks.take(np.append(held_out, self.gap_rows(job.split)) if 0 <= job.split < GAP_SPLITS else held_out)
         predictions = np.array([pipeline.predict(task, asked) for pipeline in pipelines])
@@ -249,6 +266,23 @@ class Workload:
             pairs = zip(pipelines, result["held_out"], strict=True)
             result["adapted"] = np.array([adapted_predictions(pipeline, *own, plain) for pipeline, plain in pairs])
         return result | {"seconds": np.array([time.perf_counter() - started]), NOTES: as_array(notes)}
+
+    def _stated(self, pipeline: Pipeline, encoder: Encoder, blocks: Blocks, context: Context) -> Json:
+        """A final fit's `card` or `equation`, if it has one."""
+        data, family = self.dataset, pipeline.family
+        if family.gives_points and len(pipeline.parts) == 1 and not pipeline.other_causes:
+            return {"card": score_card(pipeline, data.task, encoder, data.features)}
+        if not (family.linear or family.additive) or data.layouts:
+            return {}
+        variables = summarise(data.features, data.blocks["table"])
+        parts = additive_parts(pipeline, data.task, encoder, data.features, variables)
+        training = Training(blocks[IMPUTED if pipeline.imputed else "table"], data.y, blocks.part, context)
+        return {"equation": equation(parts, data.task, pipeline.imputed, training)} if parts else {}
+
+
+def half_of(dataset: Dataset, seed: int) -> Array:
+    """The rows of a random half of the patients."""
+    return some_patients(dataset.task, dataset.y, 0.5, seed)
 
 
 def _components_of(recipe: Recipe) -> list[tuple[str, str]]:

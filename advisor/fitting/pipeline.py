@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from advisor.data.blocks import Blocks
+from advisor.data.encoding import IMPUTED
 from advisor.data.folds import some_patients
 from advisor.fitting.feature_extraction import Extracted, block_name, in_row_order
+from advisor.fitting.weights import fit_arguments, takes
 from advisor.plugin import Array, Arrays, Context, Family, Json, Outcome, Reducer, Task
 from advisor.registry import Registry
 from advisor.screening.candidates import Recipe
@@ -40,6 +42,14 @@ def components(recipe: Recipe, registry: Registry) -> tuple[Family, list[Step]]:
     return registry.find("family", recipe.family).component, steps
 
 
+def blocks_taken(family: Family, steps: list[Step], imputed: bool) -> set[str]:
+    return {*family.inputs, *(step.source for step in steps), *[IMPUTED] * imputed}
+
+
+def _filled(blocks: Blocks, imputed: bool) -> Blocks:
+    return blocks | {"table": blocks[IMPUTED]} if imputed else blocks
+
+
 def _inputs(family: Family, blocks: Blocks) -> Any:
     return blocks[family.inputs[0]] if len(family.inputs) == 1 else {name: blocks[name] for name in family.inputs}
 
@@ -59,15 +69,17 @@ class Pipeline:
     """The bagged fits of each part that is modelled separately; usually one of one."""
     other_causes: Sequence["Pipeline"] = ()
     """The same recipe fitted to each further cause."""
+    imputed: bool = False
 
     @property
     def blocks_taken(self) -> set[str]:
-        return {*self.family.inputs, *(step.source for step in self.steps)}
+        return blocks_taken(self.family, self.steps, self.imputed)
 
     def can(self, method: str) -> bool:
         return hasattr(self.parts[0][0].estimator, method)
 
     def inputs_of(self, bag: Bag, blocks: Blocks) -> Any:
+        blocks = _filled(blocks, self.imputed)
         for step, transformer in zip(self.steps, bag.transformers, strict=True):
             blocks = step.apply(transformer, blocks)
         return _inputs(self.family, blocks)
@@ -109,6 +121,11 @@ class Pipeline:
 
         return self._gather(blocks, adapted).astype(float)
 
+    def points(self, task: Task, blocks: Blocks) -> Array:
+        """Each row's total in an integer score."""
+        sign = task.reporter.linear_form().sign
+        return self._gather(blocks, lambda bag, own: bag.estimator.total(self.inputs_of(bag, own), sign))
+
     def extra_columns(self, blocks: Blocks) -> Arrays:
         names: list[str] = []
 
@@ -128,6 +145,7 @@ def fit_pipelines(
 ) -> list[Pipeline]:
     """Fit recipes that differ only along their family's path: for each cause, each part and each bag."""
     (family, steps), bags = components(recipes[0], registry), recipes[0].bags
+    blocks = _filled(blocks, imputed := recipes[0].imputed)
 
     def fit_part(cause: Task, blocks: Blocks, y: Outcome) -> list[list[Bag]]:
         fits = []
@@ -140,7 +158,7 @@ def fit_pipelines(
     by_cause = []
     for cause, own in zip(task.predictor.causes(), task.predictor.by_cause(y), strict=True):
         parts = [fit_part(cause, blocks.take(each), own[each]) for each in rows]
-        by_cause.append([Pipeline(family, steps, list(each)) for each in zip(*parts, strict=True)])
+        by_cause.append([Pipeline(family, steps, list(each), imputed=imputed) for each in zip(*parts, strict=True)])
     return [replace(first, other_causes=others) for first, *others in zip(*by_cause, strict=True)]
 
 
@@ -155,14 +173,18 @@ def _fit_bag(
 ) -> list[Bag]:
     transformers = [step.build(context) for step in steps]
     for step, transformer in zip(steps, transformers, strict=True):
-        transformer.fit(blocks[step.source], y.values, **({"groups": y.patient} if step.reducer.needs_groups else {}))
+        given = {"groups": y.patient} if step.reducer.needs_groups else {}
+        given |= {"entry": y.entry} if y.entry is not None and takes(transformer.fit, "entry") else {}
+        transformer.fit(blocks[step.source], y.values, **given)
         blocks = step.apply(transformer, blocks)
-    given = {"groups": y.patient if family.needs_groups else None, "sample_weight": y.weight, "entry": y.entry}
-    X, extra = _inputs(family, blocks), {name: own for name, own in given.items() if own is not None}
     estimators = [family.build(recipe.params, context) for recipe in recipes]
-    if family.path and hasattr(estimators[0], "fit_path"):
-        estimators = estimators[0].fit_path(X, y.values, [recipe.params[family.path] for recipe in recipes], **extra)
+    is_path = family.path and hasattr(estimators[0], "fit_path")
+    rows, extra = fit_arguments(estimators[0].fit_path if is_path else estimators[0].fit, y, context.seed)
+    extra |= {"groups": y.patient[rows]} if family.needs_groups else {}
+    X, fitted_to = _inputs(family, blocks), (_inputs(family, blocks.take(rows)), y.values[rows])
+    if family.path and is_path:
+        estimators = estimators[0].fit_path(*fitted_to, [recipe.params[family.path] for recipe in recipes], **extra)
     else:
         for estimator in estimators:
-            estimator.fit(X, y.values, **extra)
+            estimator.fit(*fitted_to, **extra)
     return [Bag(transformers, estimator, task.predictor.link(family, estimator, X, y)) for estimator in estimators]

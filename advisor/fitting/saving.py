@@ -67,7 +67,9 @@ def load_pipeline(recipe: Recipe, context: Context, registry: Registry, arrays: 
         bags.append(Bag(loaded[:-1], loaded[-1], part(f"{number}/link", arrays)))
     causes = takewhile(bool, (part(f"cause {number}", arrays) for number in count()))
     parts = [bags[at : at + recipe.bags] for at in range(0, len(bags), recipe.bags)]
-    return Pipeline(family, steps, parts, [load_pipeline(recipe, context, registry, own) for own in causes])
+    return Pipeline(
+        family, steps, parts, [load_pipeline(recipe, context, registry, own) for own in causes], recipe.imputed
+    )
 
 
 def holds_objects(arrays: Arrays) -> bool:

@@ -97,6 +97,7 @@ class Scheduler:
 
     def _stop(self, error: Exception, owner: JobSet, job: AnyJob, rationed: bool) -> Stop:
         where = "the final fit" if job.split == ALL_ROWS else f"fold {job.split % self.workload.folds.count + 1}"
+        where = "a fit to part of the patients" if job.split < ALL_ROWS else where
         if isinstance(job, Extraction):
             where = f"the reducer '{job.reducer}'"
         if isinstance(error, ProcessExpired):

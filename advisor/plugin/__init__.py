@@ -8,8 +8,20 @@ from advisor.plugin.explaining import Case, Explainer, Files, HeldOutRows, Linea
 from advisor.plugin.forecasting import Calibration, Signal, Size, Trend
 from advisor.plugin.formula import Formula
 from advisor.plugin.hooks import hookimpl
-from advisor.plugin.keys import LOWER, Column, Columns, Keys, Name, Positive, Share, TargetKeys, one_or_more
+from advisor.plugin.keys import (
+    LOWER,
+    Column,
+    Columns,
+    Keys,
+    Name,
+    OptionalColumns,
+    Positive,
+    Share,
+    TargetKeys,
+    one_or_more,
+)
 from advisor.plugin.measurement import Measurement
+from advisor.plugin.numerics import effective_rows, natural_spline, repeated_rows, round_step, spline_knots
 from advisor.plugin.outcome import Outcome
 from advisor.plugin.predicting import Predictor
 from advisor.plugin.profile import Profile
@@ -51,6 +63,7 @@ __all__ = [
     "Measurement",
     "Metric",
     "Name",
+    "OptionalColumns",
     "Outcome",
     "Params",
     "Place",
@@ -74,13 +87,18 @@ __all__ = [
     "Task",
     "Trend",
     "Variable",
+    "effective_rows",
     "hookimpl",
     "label_key",
     "listing",
+    "natural_spline",
     "one_or_more",
     "patients_with",
     "private",
+    "repeated_rows",
+    "round_step",
     "rounded",
     "shared_values",
+    "spline_knots",
     "suggestion",
 ]

@@ -27,6 +27,10 @@ class Context:
     """How many models the spec's `separate` asks for; an estimator is fitted to one of them."""
     channels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The names of each block's channels."""
+    ordered: bool = False
+    """Whether the classes are numbered from low to high."""
+    levels: Sequence[int] = ()
+    """For a family that takes the block `raw`, how many levels each of its columns has; 0 for a number."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +101,10 @@ class Family(_Step):
     """The screen never drops a baseline altogether."""
     linear: bool = False
     """Whether its estimator has `equation()`, so that the result can state the model in full."""
+    additive: bool = False
+    """Whether it has `additive_scores(X)` instead: a sum of one curve for each column, stated as a table."""
+    gives_points: bool = False
+    """Whether it is the integer score that `points: true` builds, with the most items as its hyperparameter `items`."""
     preload: Callable[[], None] | None = None
     """Loads what is slow to load. It is called before workers are forked, so that each need not do so again."""
     reducible: bool = False

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-_Scalar, _ROLE = str | float | bool, "names a column of the outcome"
+_Scalar, _ROLE, _OPTIONAL = str | float | bool, "names a column of the outcome", "may be left out"
 
 
 def one_or_more(item: Any) -> BeforeValidator:
@@ -23,6 +23,8 @@ Column = Annotated[Name | None, _ROLE]
 """A role: a required key that names one column of the outcome."""
 Columns = Annotated[Annotated[Names, Field(min_length=1)] | None, _ROLE]
 """A role that takes a list. Each `target` gets its own model; in another role, two dates give the days between."""
+OptionalColumns = Annotated[Annotated[Names, Field(min_length=1, max_length=2)] | None, _OPTIONAL]
+"""A role that a spec may leave out, such as a weight. Two dates give the days between."""
 
 
 class Keys(BaseModel):
@@ -41,6 +43,11 @@ class Keys(BaseModel):
     def roles(cls) -> list[str]:
         """The keys that name the outcome's columns."""
         return [name for name, field in cls.model_fields.items() if _ROLE in field.metadata]
+
+    @classmethod
+    def optional_roles(cls) -> list[str]:
+        """The keys that may name further columns."""
+        return [name for name, field in cls.model_fields.items() if _OPTIONAL in field.metadata]
 
 
 class TargetKeys(Keys):

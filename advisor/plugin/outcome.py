@@ -37,6 +37,11 @@ class Outcome:
         sliced = None if weight is None else weight[rows], None if entry is None else entry[rows]
         return Outcome(self.values[rows], self.patient[rows], *sliced)
 
+    @property
+    def relative_weight(self) -> Array:
+        """The weights, scaled to a mean of 1; ones if there are none."""
+        return np.ones(len(self)) if self.weight is None else self.weight / self.weight.mean()
+
     @classmethod
     def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
         """The rows of several parts of one outcome, in order."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from advisor.plugin.components import Family
 from advisor.plugin.outcome import Outcome
-from advisor.plugin.types import Array, Arrays, Part, TaskType
+from advisor.plugin.types import Array, Arrays, Json, Part, TaskType
 
 
 class Predictor(Part[TaskType]):
@@ -78,6 +78,18 @@ class Predictor(Part[TaskType]):
     def ranked_by(self, score: Array) -> Array | None:
         """Predictions in the order of an existing score; None unless the default metric depends on order alone."""
         return None
+
+    def updates(self, y: Outcome, predictions: Array, X: Array) -> list[Json]:
+        """Ever larger changes that fit a model's `predictions` to new rows, whose encoded table is `X`.
+
+        Each has its `change` in words, and says that an estimator's score s becomes `slope` × s + X @ `coef`, plus a
+        `level`. Where there is one level for each score it is the intercept's; otherwise `linear_constants` has it.
+        """
+        return []
+
+    def updated(self, predictions: Array, X: Array, update: Json) -> Array:
+        """The predictions after one of `updates`."""
+        return predictions
 
     def on_terms_of(self, other: TaskType) -> TaskType:
         """The task to predict with, so that this model's losses compare with those of a model of `other`."""

@@ -15,6 +15,11 @@ class LinearForm(NamedTuple):
     formula: str = ""
     sign: int = 1
     """-1 if the scores are the negatives of an estimator's."""
+    name: str = "linear model"
+    effect: str = "change in the score"
+    """What a difference in score is called. If this ends in "ratio", it is shown as its exponential."""
+    against: str = ""
+    """With several scores, what the first stands for. Effects on the others are then set against it."""
 
 
 class Reporter(Part[TaskType]):
@@ -36,12 +41,28 @@ class Reporter(Part[TaskType]):
         """Charts of held-out predictions, as `docs/plugin-api.md` lays them out. A point needs five patients."""
         return []
 
+    def tables(self, estimates: Mapping[Place, Estimate], decision: Json) -> list[Json]:
+        """Tables of the scorer's statistics, each with a `title` and `rows`, of which the first is the header."""
+        return []
+
+    def observed(self, y: Outcome) -> list[tuple[str, str]]:
+        """What happened to these patients, as the labelled lines of a paper's first table."""
+        return []
+
+    def headline(self) -> str:
+        """The column of `table` that best sums up a prediction."""
+        return "prediction"
+
     def linear_form(self) -> LinearForm:
         """How to read the equation of a family that is `linear`."""
         return LinearForm()
 
     def linear_constants(self, origin: Array, score: float) -> Json:
         """Whatever else that formula needs, given one row's predictions and its first score."""
+        return {}
+
+    def unpenalised(self, X: Array, y: Outcome, context: Context) -> Arrays:
+        """The classical fit's `coef` as (scores, columns) and `covariance` as (scores, columns, columns)."""
         return {}
 
     def rank_features(self, X: Array, y: Outcome, context: Context, worth: float, resamples: list[Array]) -> Arrays:

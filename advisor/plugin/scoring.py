@@ -1,14 +1,14 @@
 """The part of a task that scores predictions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from advisor.plugin.outcome import Outcome
-from advisor.plugin.types import Array, Json, Part, Place, TaskType
+from advisor.plugin.types import Array, Estimate, Json, Part, Place, TaskType
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Scorer(Part[TaskType], ABC):
     metrics: ClassVar[Mapping[str, Metric]]
     """The first is the default, and must have a `chance`."""
     loss_name: ClassVar[str] = "loss"
+    averages: ClassVar[Collection[str]] = ()
+    """The last names of those `statistics` that no choice can flatter, whose values are taken from all rows."""
 
     @property
     def default(self) -> str:
@@ -53,7 +55,7 @@ class Scorer(Part[TaskType], ABC):
 
     @abstractmethod
     def losses(self, y: Outcome, predictions: Array) -> Array:
-        """Each row's loss, 0 or more. Several models' predictions may be stacked on leading axes."""
+        """Each row's loss times its weight, 0 or more. Several models' predictions may be stacked on leading axes."""
 
     def residuals(self, y: Outcome, predictions: Array) -> Array:
         """Errors, linear in the predictions, whose sum of squares over the last axis a blend minimises."""
@@ -66,6 +68,10 @@ class Scorer(Part[TaskType], ABC):
 
     def statistics(self, y: Outcome, predictions: Array, decision: Json) -> dict[Place, float]:
         """Further figures, each under its place in the result."""
+        return {}
+
+    def estimates(self, y: Outcome, predictions: Array) -> dict[Place, Estimate]:
+        """Figures that bring their own intervals, and are computed once from all held-out predictions."""
         return {}
 
     def proportions(self, y: Outcome, predictions: Array, decision: Json) -> dict[Place, Proportion]:

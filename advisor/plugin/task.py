@@ -36,6 +36,8 @@ class Task(ABC):
     """The roles whose columns hold measurements, among which a code such as 999 is looked for."""
     learns: ClassVar[bool] = True
     """If False, the single best setting is recommended, and there is nothing to refit or to promote."""
+    ordered: ClassVar[bool] = False
+    """Whether its classes are numbered from low to high."""
 
     Keys: ClassVar[type[keys.Keys]] = keys.TargetKeys
     Sampler: ClassVar[type[sampling.Sampler[Any]]] = sampling.Sampler
@@ -78,9 +80,14 @@ class Task(ABC):
         return ~np.any([cells.blank() for cells in columns.values()], axis=0)
 
     @classmethod
+    def unusable(cls, columns: Mapping[str, Cells]) -> dict[str, Array]:
+        """Masks of those `known` rows that say nothing, each under words such as "have a weight of 0"."""
+        return {}
+
+    @classmethod
     def define(cls, columns: Mapping[str, Cells], keys: Any, study: StudyFacts) -> Self:
         """The task for these training rows and the spec's `keys`. By default the definition holds the options."""
-        return cls(keys.model_dump(mode="json", exclude=set(keys.roles())))
+        return cls(keys.model_dump(mode="json", exclude={*keys.roles(), *keys.optional_roles()}))
 
     @abstractmethod
     def encode(self, columns: Mapping[str, Cells]) -> Outcome:

@@ -21,6 +21,8 @@ class Sample(Record, extra="allow"):
     features: int = 0
     m: float = 0
     design_effect: float = 1
+    weighting_effect: float | None = None
+    """How many of these weighted rows are worth one of an unweighted sample."""
     events: int | None = None
     competing: int | None = None
     class_sizes: dict[str, int] = {}

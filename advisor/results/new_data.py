@@ -14,6 +14,26 @@ class Certificate(Record, extra="allow"):
     statement: str
 
 
+class CaseMix(Record):
+    """One column, or one level of it, in the training cohort and in this one."""
+
+    name: str
+    training: str
+    here: str
+    difference: float | None
+    """Standardised: of the means, over the pooled SD."""
+    spread: float | None = None
+    """The SD here over that in training."""
+
+
+class PreciseValidation(Record):
+    """The cohort like this one in which each of the `criteria` would have a narrow interval."""
+
+    patients: int
+    events: int | None
+    criteria: dict[str, int]
+
+
 class ValidationSection(Scored):
     model: str
     rows: int
@@ -22,10 +42,13 @@ class ValidationSection(Scored):
     below_claim: bool
     certificate: Certificate | None
     no_certificate: str | None = None
+    events: int | None = None
+    case_mix: list[CaseMix] = []
+    needed: PreciseValidation | None = None
 
     @property
     def sample(self) -> Sample:
-        return Sample(rows=self.rows, patients=self.patients)
+        return Sample(rows=self.rows, patients=self.patients, events=self.events)
 
 
 class ValidationResult(Document, ValidationSection):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from advisor.plugin import Estimate, Json, Record
-from advisor.results.base import Document, Number, Section
+from advisor.results.base import Document, Number, Sample, Section
 from advisor.results.screen import CandidateFate, ColumnRole, ScreenSummary, Setting
 
 
@@ -12,16 +12,8 @@ class Member(Setting):
     weight: float
 
 
-class ChosenModel(Record, extra="allow"):
-    """A blend, with the task's own keys, such as its threshold."""
-
-    members: list[Member]
-    estimate: Estimate
-    within_noise: bool = True
-
-
 class Term(Record):
-    """A number has a `coefficient`, a `fill` and limits; a category has `levels`."""
+    """A number has a `fill`, and a `coefficient` with limits or the corners of a `curve`; a category has `levels`."""
 
     feature: str
     if_missing: float
@@ -30,6 +22,29 @@ class Term(Record):
     fill: Number
     low: Number
     high: Number
+    curve: list[list[float]] = []
+    range: list[float] = []
+    """Round numbers just outside the training values."""
+
+
+class Effect(Record):
+    """What a `contrast` in one feature does in the model, and in the classical fit of the same terms."""
+
+    feature: str
+    contrast: str
+    value: float
+    unpenalised: Estimate | None
+
+
+class Shape(Record):
+    """A measurement's effect at each `x`, `against` one value, with the classical fit's band."""
+
+    feature: str
+    against: float
+    x: list[float]
+    value: list[float]
+    low: list[float] = []
+    high: list[float] = []
 
 
 class BaselineSurvival(Record):
@@ -43,16 +58,44 @@ class LinearScore(Record, extra="allow"):
     part: int
     intercept: float
     terms: list[Term]
+    effects: list[Effect] = []
+    shapes: list[Shape] = []
     baseline: list[BaselineSurvival] = []
+    cuts: dict[str, float] = {}
 
 
 class Equation(Record):
+    name: str = "linear model"
     formula: str
+    effect: str = ""
+    """What the effects are, such as odds ratios."""
+    no_interval: str | None = None
+    imputed: bool = False
+    """Whether a missing number is estimated from the other columns, in place of its `fill`."""
     scores: list[LinearScore]
 
 
-class LinearModel(ChosenModel):
-    equation: Equation
+class CardItem(Record):
+    """A number has `points` below its first cut and from each of its `cuts` up; a category has `levels`."""
+
+    feature: str
+    if_missing: int
+    cuts: list[float] = []
+    points: list[int] = []
+    levels: dict[str, int] | None = None
+
+
+class ChosenModel(Record, extra="allow"):
+    """A blend, with the task's own keys, such as its threshold. A transparent model has an `equation` or `items`."""
+
+    members: list[Member]
+    estimate: Estimate
+    within_noise: bool = True
+    equation: Equation | None = None
+    items: list[CardItem] = []
+    risks: list[dict[str, int | float]] = []
+    """For each total of `points`, what `predict` gives."""
+    advice: list[str] = []
 
 
 class Comparison(Record):
@@ -102,6 +145,52 @@ class Subgroup(Record):
     level: str
     patients: int
     estimate: Estimate
+    calibration: dict[str, Estimate] = {}
+
+
+class SiteSpread(Record):
+    """A random-effects summary of one measure over the sites."""
+
+    measure: str
+    sites: int
+    mean: Estimate
+    sd: float
+    """Of the sites' true values, near the mean."""
+    i2: float
+    new_site: Estimate
+    """The 95% prediction interval for the true value at another site."""
+
+
+class Table(Record):
+    title: str
+    rows: list[list[str]]
+    """The first is the header."""
+
+
+class Flow(Record):
+    """How many rows came, and how many were left out for each reason."""
+
+    rows: int
+    left_out: dict[str, int]
+
+
+class UpdateStep(Record):
+    change: str
+    loss: float
+    """Cross-validated."""
+    chosen: bool
+
+
+class Update(Record):
+    """How an earlier model was fitted to a new cohort."""
+
+    sample: Sample
+    steps: list[UpdateStep]
+    slope: float
+    before: dict[str, float | None]
+    """The earlier model's score and calibration in this cohort."""
+    times: int = 1
+    """How many updates the model has had."""
 
 
 class CurvePoint(Record):
@@ -147,8 +236,13 @@ class Scored(Section, extra="allow"):
     estimate: Estimate
     better_than_chance: bool | None
     metrics: dict[str, Estimate] = {}
+    metric_labels: dict[str, str] = {}
     advice: list[str]
     charts: list[Json] = []
+    tables: list[Table] = []
+    flow: Flow | None = None
+    observed: dict[str, str] = {}
+    """What happened to the patients, in words."""
 
 
 class RunSection(Scored):
@@ -167,7 +261,12 @@ class RunSection(Scored):
     validation: Design = Design.model_construct()
     loss: str = ""
     cut_by_budget: bool = False
-    linear: LinearModel | None = None
+    linear: ChosenModel | None = None
+    points: ChosenModel | None = None
+    sites: list[SiteSpread] = []
+    instability: Json | None = None
+    """With `intervals`, the chart of how far other samples would move a prediction."""
+    update: Update | None = None
     ranking: FeatureRanking = FeatureRanking.model_construct()
     selection: list[Selection] = []
     subgroups: list[Subgroup] = []
@@ -181,11 +280,18 @@ class RunSection(Scored):
     per_patient: PerPatient | None = None
     adapted: ChosenModel | None = None
 
+    @property
+    def sample(self) -> Sample:
+        """The patients that the estimates are from."""
+        return self.update.sample if self.update else self.screen.sample
+
 
 class ColumnSummary(Record):
     name: str
     missing: int
     quartiles: list[float] = []
+    mean: float | None = None
+    sd: float | None = None
     levels: dict[str, int] | None = None
     rare: int = 0
 

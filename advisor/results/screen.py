@@ -49,6 +49,7 @@ class Setting(Sized):
     params: Json = {}
     reducers: list[ReducerStep] = []
     bags: int = 1
+    imputation: Literal["median", "regression"] = "median"
     epsilon: Number
     cost: Number
     loss: float | None = None

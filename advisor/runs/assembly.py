@@ -21,7 +21,7 @@ from advisor.plugin_choice import PluginChoice
 from advisor.provenance import library_versions, required_versions
 from advisor.results.base import FORMAT
 from advisor.results.run import CohortSummary, RunResult, RunSection
-from advisor.runs.model import freeze_outcome
+from advisor.runs.freezing import freeze_outcome
 from advisor.runs.patients import Cohort, record_patients
 from advisor.runs.predicting import prefixed
 from advisor.runs.run import HeldOut, Run

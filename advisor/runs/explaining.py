@@ -9,13 +9,11 @@ import numpy as np
 
 from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature, encode_features
-from advisor.data.encoding import Encoder
 from advisor.data.folds import make_folds
 from advisor.data.rules import with_derived
 from advisor.data.table import Table
 from advisor.errors import InputError, revealed, suggestion
-from advisor.fitting.describing import equation
-from advisor.fitting.saving import part
+from advisor.fitting.equations import additive_parts
 from advisor.plugin import Array, Case, Cells, Explainer, Files, HeldOutRows, Json, Linear, Task
 from advisor.registry import Registry
 from advisor.runs.model import Model, OutcomeModel
@@ -126,14 +124,14 @@ class Subject:
     def _linear(self) -> Linear | None:
         outcome, numbers = self.outcome, self.outcome.numbers(self.choice)
         pipeline, at = outcome.members(self.choice)[0][0], self._part
-        if (
-            self.model.deriving
-            or len(numbers) > 1
-            or not (pipeline.family.linear and outcome.recipe(numbers[0])[0].is_plain)
-        ):
+        is_single = len(numbers) == 1 and not outcome.choice(self.choice).get("updates")
+        if self.model.deriving or not (is_single and pipeline.family.linear and outcome.recipe(numbers[0])[0].is_plain):
             return None
-        stated = equation(pipeline, outcome.task, Encoder(part("encoder", outcome.arrays)), self.model.features)
-        if len(scores := [each for each in stated["scores"] if each["part"] == at]) > 1:
+        features = self.model.features
+        causes = additive_parts(
+            pipeline, outcome.task, outcome.encoder, features, self.model.inputs.variables[: len(features)]
+        )
+        if len(causes) != 1 or len(scores := causes[0][at].terms()) > 1:
             return None
         weights, encoded = pipeline.parts[at][0].estimator.equation()[0][0], outcome.encoded(self._own, slice(None))
         step = outcome.task.reporter.linear_form().sign * weights / max(weights @ weights, 1e-300)
@@ -142,14 +140,15 @@ class Subject:
             moved = {"table": encoded["table"] + np.outer(amounts, step)}
             return pipeline.predict(task, encoded.take(np.zeros(len(amounts), int)) | moved)
 
-        terms = scores[0]["terms"]
+        terms = scores[0][1]
         return Linear(
             [list(each["levels"].values()) if "levels" in each else each["coefficient"] for each in terms], shifted
         )
 
     def _files(self) -> Files:
         blocks, outcome, at = self.read[0], self.outcome, int(np.argmax(self._companions == self.position))
-        (pipelines, weights), encoded = outcome.members(self.choice), outcome.encoded(self._own, slice(None))
+        pipelines, weights = outcome.members(self.choice)
+        encoded = outcome.encoded(self._own, slice(None), pipelines)
         bags = [each.parts[self._part][0] for each in pipelines]
         members = [
             (bag.estimator, each.inputs_of(bag, encoded), float(weight))

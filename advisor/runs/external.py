@@ -1,80 +1,55 @@
 """Scores a frozen model on new patients."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from advisor.data.blocks import Blocks
 from advisor.data.dataset import design_effect
-from advisor.data.groups import patient_keys, patient_numbers
-from advisor.data.missing_codes import refuse_coded_outcome
-from advisor.data.outcomes import outcome_cells, refuse_selective_gaps
 from advisor.data.table import Table
-from advisor.errors import DataError, withheld
-from advisor.plugin import FEWEST_TO_SHOW, Array, Proportion
-from advisor.results.new_data import Certificate, ValidationSection
-from advisor.results.run import RunSection
+from advisor.plugin import Array, Proportion
+from advisor.results.new_data import CaseMix, Certificate, ValidationSection
+from advisor.results.run import RunResult, RunSection
+from advisor.runs.case_mix import case_mix, predictions_mix
 from advisor.runs.model import Model, OutcomeModel
+from advisor.runs.new_cohort import NewCohort
+from advisor.runs.predicting import prefixed
 from advisor.verdict.estimates import (
     all_scores,
-    beats_chance,
+    described,
     falls_short,
     informative_rows,
     interval_estimate,
+    is_informative,
     metric_proportions,
-    reported,
+    observed,
 )
+from advisor.verdict.precision import precise_validation
 from advisor.verdict.resampling import resample
 
 _RESAMPLES, _DETAIL_RESAMPLES = 400, 150
 
 
 def validate_model(
-    model: Model, table: Table, choice: str, trained: Sequence[RunSection], allow_shift: bool
+    model: Model, table: Table, choice: str, trained: RunResult, held_out: pd.DataFrame, allow_shift: bool
 ) -> list[ValidationSection]:
-    """A section for each outcome; `trained` holds the run's own."""
-    blocks, warnings = model.blocks(table)
-    overlap = model.overlap(table, blocks)
-    if (seen := overlap.seen).mean() > 0.9 and (~seen).sum() < 10:
-        raise DataError("These rows were in the training data. Validation needs patients that the model has not seen.")
-    if seen.any():
-        warnings.append(f"{seen.sum()} rows belong to patients in the training data and were left out.")
-    if overlap.doubt:
-        warnings.append(f"There is no certificate, and the scores may be too good: {overlap.doubt}.")
-    table, blocks = table.take(~seen), blocks.take(~seen)
-    warnings += map(withheld, model.check(table, blocks).accepted(allow_shift))
-    pairs = zip(model.outcomes, trained, strict=True)
-    records = [_validate(model, outcome, table, blocks, choice, record, warnings) for outcome, record in pairs]
-    doubted = {"certificate": None, "no_certificate": overlap.doubt} if overlap.doubt else {}
-    return [each.model_copy(update=doubted) for each in records]
+    """A section for each outcome. `held_out` has the run's own out-of-fold predictions."""
+    cohort = NewCohort.of(model, table, allow_shift, "Validation")
+    columns = case_mix(trained.cohort, cohort.summary, model.inputs.variables)
+    pairs = zip(model.outcomes, trained.sections, strict=True)
+    return [_validate(cohort, outcome, choice, record, columns, held_out) for outcome, record in pairs]
 
 
 def _validate(
-    model: Model,
+    cohort: NewCohort,
     outcome: OutcomeModel,
-    table: Table,
-    blocks: Blocks,
     choice: str,
     trained: RunSection,
-    warnings: list[str],
+    columns: list[CaseMix],
+    held_out: pd.DataFrame,
 ) -> ValidationSection:
-    task, (y, known) = outcome.task, outcome.read_outcome(table)
-    columns = outcome_cells(table, outcome.description["columns"])
-    if model.description.get("missing_outcome") != "drop":
-        refuse_selective_gaps(task, columns, known, "To leave them out anyway, remove them from the file.")
-    for role in task.quantities:
-        if columns[role].name not in model.description.get("trusted", ()):
-            remedy = "Mend the value, or empty the cell if it is unknown."
-            patients = patient_numbers(table, model.structure.group)[known]
-            refuse_coded_outcome(columns[role].take(known), patients, role == "time", remedy)
-    if not known.all():
-        warnings = [*warnings, f"{(~known).sum()} rows have no '{trained.outcome}' and were left out."]
-    group = model.structure.group
-    groups = pd.factorize(patient_keys(table.require([group])[0].take(known)))[0] if group else np.arange(len(y))
-    y = replace(y, patient=groups)
+    model, task, followed, blocks = cohort.model, outcome.task, cohort.followed(outcome), cohort.blocks
+    y, known, groups, warnings = followed.y, followed.known, followed.y.patient, followed.warnings
     predictions, decision = outcome.predict(blocks.take(known), choice)[0], outcome.choice(choice)["decision"]
 
     scores, resamples = all_scores(task, y, predictions, decision), resample(groups, [], _RESAMPLES, 0)
@@ -96,9 +71,19 @@ def _validate(
     estimate, delta, one_each = estimates["metrics", trained.metric], trained.screen.delta, _one_row_each(groups)
     if estimate.value is None:
         warnings = [*warnings, f"{trained.metric_label} does not exist for this cohort: it has no pair to compare."]
-    ranked = trained.metric if main.chance is not None else task.scorer.default
     claimed = getattr(trained, choice).estimate
-    bounds = task.scorer.certificate(y[one_each], predictions[one_each], decision, delta)
+    bounds, no_bounds = None, cohort.doubt
+    if cohort.doubt:
+        warnings = [*warnings, f"There is no certificate, and the scores may be too good: {cohort.doubt}."]
+    elif outcome.columns_in(cohort.table).keys() & task.Keys.optional_roles():
+        no_bounds = "its bounds need a simple random sample, without weights or delayed entry"
+    else:
+        bounds = task.scorer.certificate(y[one_each], predictions[one_each], decision, delta)
+    name, events = task.reporter.headline(), task.sampler.counts(y).get("events")
+    (stored,) = prefixed({name: y.values}, outcome.description["name"], len(model.outcomes))
+    if choice == "recommended" and stored in held_out and held_out[stored].dtype.kind == "f":
+        here = task.reporter.table(predictions, decision)[name]
+        columns = [*predictions_mix(name, held_out[stored].dropna().to_numpy(), here), *columns]
     return ValidationSection(
         outcome=trained.outcome,
         metric=trained.metric,
@@ -108,10 +93,14 @@ def _validate(
         estimate=estimate,
         claimed=claimed,
         below_claim=falls_short(main, claimed, estimate),
-        better_than_chance=beats_chance(task.scorer.metrics[ranked], estimates["metrics", ranked]),
-        **reported(task, estimates, decision),
-        advice=task.reporter.advice(estimates, decision),
-        charts=task.reporter.charts(y, predictions) if counts["patients"] >= FEWEST_TO_SHOW else [],
+        better_than_chance=is_informative(task, trained.metric, estimates),
+        **described(task, y, predictions, estimates, decision),
+        events=events,
+        flow=followed.flow,
+        observed=observed(task, y),
+        case_mix=columns,
+        needed=precise_validation(task, samples, counts["patients"], events),
+        **({"no_certificate": no_bounds} if no_bounds else {}),
         certificate=bounds and Certificate(n=len(one_each), confidence=1 - delta, **bounds),
         warnings=[*warnings, *task.scorer.unscorable(y)],
     )

@@ -1,8 +1,8 @@
 """The frozen model: a JSON description and named arrays, from which pipelines are rebuilt on first use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,29 +10,26 @@ import numpy as np
 
 from advisor.data.blocks import Blocks
 from advisor.data.columns import Feature, encode_features
-from advisor.data.dataset import Dataset
 from advisor.data.encoding import Encoder
 from advisor.data.files import read_blocks
 from advisor.data.groups import patient_numbers
 from advisor.data.input_record import InputCheck, InputRecord
-from advisor.data.outcomes import outcome_cells
+from advisor.data.outcomes import outcome_cells, usable_rows
 from advisor.data.rules import rules_behind, with_derived
 from advisor.data.structure import Structure
 from advisor.data.table import Reading, Table, TableSource, read_table
 from advisor.errors import AdvisorError, DataError, InputError, suggestion
 from advisor.fitting.executor import available_cores
 from advisor.fitting.feature_extraction import chunks_of, extract, in_row_order
-from advisor.fitting.jobs import ALL_ROWS, NOTES, Workload, plugin_versions
 from advisor.fitting.pipeline import Pipeline, Step, components
-from advisor.fitting.saving import holds_objects, load_pipeline, nested, part
-from advisor.plugin import Array, Arrays, Context, Json, Measurement, Outcome, Task, Variable
+from advisor.fitting.saving import holds_objects, load_pipeline, part
+from advisor.plugin import Array, Arrays, Cells, Context, Json, Measurement, Outcome, Task, Variable
 from advisor.provenance import library_versions
 from advisor.registry import Registry
 from advisor.runs.overlap import Overlap, find_overlap
 from advisor.runs.patients import Cohort
 from advisor.screening.candidates import Recipe
 from advisor.spec.model import Rule
-from advisor.verdict.verdict import Choice
 
 ADAPTED = "adapted"
 _CHUNK_CELLS, _MOST_CHUNK_ROWS = 2_000_000, 2000
@@ -40,34 +37,8 @@ _OBJECT_LIBRARIES = ("scikit-learn", "scikit-survival")
 _REFIT = "`advisor refit` on the run folder fits the same recipe again"
 
 
-def freeze_outcome(
-    workload: Workload, dataset: Dataset, choices: dict[str, Choice], pooling: Json
-) -> tuple[Json, Arrays]:
-    """An outcome's part of `model.json`, and its arrays. `dataset` has only the features that the run keeps."""
-    fitted = {c: choice.fitted[c] for choice in choices.values() for c in choice.weights}
-    members, arrays = list(fitted), nested("encoder", dataset.encoder.state)
-    for number, candidate in enumerate(members):
-        arrays |= nested(number, {name: own for name, own in fitted[candidate].items() if name != NOTES})
-    description = dataset.describe() | {
-        "pooling": pooling,
-        "shared_fill": True,
-        "members": [
-            {
-                "recipe": candidate.recipe.record(),
-                "context": asdict(workload.context(candidate.recipe, ALL_ROWS)),
-                "plugins": plugin_versions(candidate.recipe, dataset.task.name, workload.registry),
-            }
-            for candidate in members
-        ],
-        "choices": {
-            name: {
-                "weights": [choice.weights.get(candidate, 0.0) for candidate in members],
-                "decision": choice.decision,
-            }
-            for name, choice in choices.items()
-        },
-    }
-    return description, arrays
+Blend = str | Json
+"""A model's name or, as `model.json` holds them, its `weights` over the members and any `updates`."""
 
 
 @dataclass(frozen=True)
@@ -80,23 +51,36 @@ class OutcomeModel:
     registry: Registry
     _pipelines: dict[int, Pipeline] = field(default_factory=dict, init=False, compare=False)
 
-    def choice(self, name: str) -> Json:
+    def choice(self, name: Blend) -> Json:
+        if not isinstance(name, str):
+            return name
         choices = self.description["choices"]
+        if name == "points" and name not in choices:
+            raise InputError("This run holds no points score. Add `points: true` to the spec, and run it again.")
         if name == ADAPTED and name not in choices:
             raise InputError("This run holds no model that can adapt to a person's own labelled rows.")
         if name not in choices:
             raise InputError(f"There is no model '{name}'. {suggestion(name, choices)}")
         return choices[name]
 
+    def columns_in(self, table: Table) -> dict[str, Cells]:
+        """The outcome's columns. A table that lacks the training weights is taken to need none."""
+        names = self.description["columns"].items()
+        return outcome_cells(table, {role: own for role, own in names if role != "weight" or table.find(own[0])})
+
     def read_outcome(self, table: Table) -> tuple[Outcome, Array]:
         """The outcome of the rows that have one, and which rows those are."""
-        columns = outcome_cells(table, self.description["columns"])
-        known = self.task.known(columns)
+        columns = self.columns_in(table)
+        known = usable_rows(type(self.task), columns, self.description["name"]).rows
         if known.sum() < 2:
             raise DataError(f"Fewer than two rows have an outcome in '{self.description['name']}'.")
         return self.task.encode({role: cells.take(known) for role, cells in columns.items()}), known
 
-    def numbers(self, choice: str) -> list[int]:
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(part("encoder", self.arrays))
+
+    def numbers(self, choice: Blend) -> list[int]:
         """Which of the stored members a choice blends."""
         return [number for number, weight in enumerate(self.choice(choice)["weights"]) if weight]
 
@@ -104,16 +88,16 @@ class OutcomeModel:
         member = self.description["members"][number]
         return Recipe.from_record(member["recipe"]), Context(**member["context"])
 
-    def members(self, choice: str) -> tuple[list[Pipeline], Array]:
+    def members(self, choice: Blend) -> tuple[list[Pipeline], Array]:
         numbers = self.numbers(choice)
         return [self._pipeline(number) for number in numbers], np.array(self.choice(choice)["weights"])[numbers]
 
-    def _extracting(self, choice: str) -> Iterator[Step]:
+    def _extracting(self, choice: Blend) -> Iterator[Step]:
         for member in (self.description["members"][number]["recipe"] for number in self.numbers(choice)):
             steps = components(Recipe.from_record(member), self.registry)[1] if member["reducers"] else []
             yield from (step for step in steps if not step.reducer.learns)
 
-    def extracted(self, blocks: Blocks, choice: str) -> Blocks:
+    def extracted(self, blocks: Blocks, choice: Blend) -> Blocks:
         """Raw blocks, with the output of each reducer that learns nothing."""
         every = self._extracting(choice)
         if not (steps := {step.source: step for step in every if step.source not in blocks.arrays}):
@@ -126,13 +110,12 @@ class OutcomeModel:
             blocks |= {name: in_row_order(chunks, outputs)}
         return blocks
 
-    def encoded(self, blocks: Blocks, rows: Array | slice) -> Blocks:
-        chunk = blocks.take(rows)
-        if chunk["table"].shape[1]:
-            chunk |= {"table": Encoder(part("encoder", self.arrays)).transform(chunk["table"])}
-        return chunk
+    def encoded(self, blocks: Blocks, rows: Array | slice, pipelines: Sequence[Pipeline] = ()) -> Blocks:
+        """Some rows, with the table encoded, and in any other form that these pipelines take."""
+        chunk, wanted = blocks.take(rows), {name for each in pipelines for name in each.blocks_taken}
+        return chunk | self.encoder.blocks(chunk["table"], wanted) if chunk["table"].shape[1] else chunk
 
-    def predict(self, blocks: Blocks, choice: str, task: Task | None = None) -> tuple[Array, Arrays]:
+    def predict(self, blocks: Blocks, choice: Blend, task: Task | None = None) -> tuple[Array, Arrays]:
         """The blend's predictions for raw blocks, and its extra columns. `task` may ask for other times."""
         task = task or self.task
         (pipelines, weights), blocks = self.members(choice), self.extracted(blocks, choice)
@@ -140,12 +123,16 @@ class OutcomeModel:
         size = min(_MOST_CHUNK_ROWS, _CHUNK_CELLS // max(columns, 1))
         predictions, extras = [], []
         for start in range(0, rows, size):
-            chunk = self.encoded(blocks, slice(start, start + size))
+            chunk = self.encoded(blocks, slice(start, start + size), pipelines)
             stacked = np.array([pipeline.predict(task, chunk) for pipeline in pipelines])
             predictions.append(task.predictor.blend(stacked, weights))
+            for update in self.choice(choice).get("updates", ()):
+                predictions[-1] = task.predictor.updated(predictions[-1], chunk["table"], update)
             extras.append(
                 task.predictor.blend_extras(stacked, weights, [each.extra_columns(chunk) for each in pipelines])
             )
+            if len(pipelines) == 1 and pipelines[0].family.gives_points:
+                extras[-1]["points"] = pipelines[0].points(task, chunk)
         return np.concatenate(predictions), {name: np.concatenate([e[name] for e in extras]) for name in extras[0]}
 
     def adapt(
@@ -211,6 +198,18 @@ class Model:
         ]
         self.measurement = first if isinstance(first := self.outcomes[0].task, Measurement) else None
 
+    def with_roles(self, **named: str | None) -> "Model":
+        """The same model, reading an outcome's optional roles, such as its weight, from these columns."""
+        if not (given := {role: [name] for role, name in named.items() if name}):
+            return self
+        task = self.outcomes[0].task
+        if lacking := given.keys() - task.Keys.optional_roles():
+            raise InputError(f"A {task.name} model takes no {lacking.pop()}.")
+        outcomes = [each | {"columns": each["columns"] | given} for each in self.description["outcomes"]]
+        return Model(
+            self.description | {"outcomes": outcomes}, self.arrays, self._patients, self.inputs.patients, self.registry
+        )
+
     @property
     def key_columns(self) -> list[str]:
         return [name for name in dict.fromkeys((self.description["id"], self.structure.group)) if name]
@@ -246,10 +245,15 @@ class Model:
         )
 
     def overlap(self, table: Table, blocks: Blocks) -> Overlap:
-        """Which rows belong to training patients."""
+        """Which rows belong to the patients that it was trained or updated on."""
         outcome = self.outcomes[0].read_outcome(table)
-        cohort = Cohort.of(table, self._patients["column"], blocks, self.description["inputs"], *outcome)
-        return find_overlap(self._patients, cohort)
+        found = [
+            find_overlap(record, Cohort.of(table, record["column"], blocks, self.description["inputs"], *outcome))
+            for record in (self._patients, *self._patients.get("updates", ()))
+        ]
+        seen = np.any([each.seen for each in found], axis=0)
+        unclear = np.any([each.unclear for each in found], axis=0) & ~seen
+        return Overlap(seen, unclear, next((each.doubt for each in found if each.doubt), None))
 
     def blocks(self, table: Table) -> tuple[Blocks, list[str]]:
         """The table's rows as the model takes them, and warnings."""

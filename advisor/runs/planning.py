@@ -8,12 +8,13 @@ from advisor.data.designs import designed_folds
 from advisor.data.folds import Folds, make_folds
 from advisor.data.prices import Prices, prices_of
 from advisor.data.study import Study
-from advisor.data.summaries import subgroups
+from advisor.data.summaries import subgroups, usual_subgroups
 from advisor.display.forecasts import unmet
 from advisor.errors import InputError, SpecError, listing
 from advisor.screening.forecast_record import forecast_record
 from advisor.screening.screen import Screen, screen_dataset
-from advisor.verdict.references import baseline_dataset
+from advisor.search.imputing import can_impute
+from advisor.verdict.references import baseline_dataset, refuse_points
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Plan:
     folds: Folds | None
     baseline: Dataset | None
     subgroups: dict[str, Any]
+    asked_subgroups: list[str]
+    """Those of them that the spec names."""
     prices: Prices | None
 
 
@@ -42,7 +45,15 @@ def plan_outcome(study: Study, dataset: Dataset) -> Plan:
             raise SpecError("epsilon" if spec.epsilon else "shortfall", unmet(forecast, screen.counts["rows"]))
         reasons = listing(f"{each.family.name}: {each.reason}" for each in screen.families) or "none takes these inputs"
         raise InputError(f"No family is left to train ({reasons}). Add others to `models:`, or use --no-screen.")
-    groupings = subgroups(study.table, spec.subgroups, study.patients)
+    can_impute(dataset, spec.imputation)
+    if spec.points:
+        refuse_points(dataset, study.registry)
+    if spec.intervals and not dataset.task.learns:
+        raise SpecError("intervals", f"{spec.task} learns nothing, so another sample would change no result")
+    asked = subgroups(study.table, spec.subgroups or [], study.patients)
     if dataset.design and folds and folds.design == "site":
-        groupings |= subgroups(study.table, [dataset.design.name], study.patients, by_value=True)
-    return Plan(dataset, screen, folds, baseline_dataset(study, dataset), groupings, prices_of(study, dataset))
+        asked |= subgroups(study.table, [dataset.design.name], study.patients, by_value=True)
+    usual = usual_subgroups(dataset.features) if spec.subgroups is None else []
+    groupings = subgroups(study.table, usual, study.patients) | asked
+    baseline, prices = baseline_dataset(study, dataset), prices_of(study, dataset)
+    return Plan(dataset, screen, folds, baseline, groupings, list(asked), prices)

@@ -13,6 +13,7 @@ from advisor.errors import InputError, listing, revealed
 from advisor.plugin import Array, Arrays
 from advisor.runs.model import ADAPTED, Model, OutcomeModel
 from advisor.runs.writing import write_files
+from advisor.verdict.halves import interval_columns
 from advisor.verdict.per_patient import patient_columns
 
 
@@ -38,7 +39,14 @@ def prediction_columns(
         predictions, extra = outcome.predict(blocks, choice)
         if support:
             warnings += _adapt(model, outcome, predictions, table, blocks, support)
-        own = outcome.task.reporter.table(predictions, outcome.choice(choice)["decision"]) | ({} if support else extra)
+        table_of, chosen = outcome.task.reporter.table, outcome.choice(choice)
+        own = table_of(predictions, chosen["decision"])
+        if (halves := chosen.get("halves")) and not support:
+            for half in halves:
+                blocks = outcome.extracted(blocks, half)
+            others = [table_of(outcome.predict(blocks, half)[0], chosen["decision"]) for half in halves]
+            own = interval_columns(outcome.task, own, others)
+        own |= {} if support else extra
         if (pooling := outcome.description["pooling"]) and (patients := table.find(model.structure.group or "")):
             own |= patient_columns(outcome.task, pooling, predictions, pd.factorize(patient_keys(patients))[0])
         columns |= prefixed(own, outcome.description["name"], len(model.outcomes))

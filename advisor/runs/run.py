@@ -15,9 +15,9 @@ from safetensors import SafetensorError
 from threadpoolctl import threadpool_limits
 
 from advisor.data.rules import fired_columns
-from advisor.data.table import FILE_OPTIONS, TableSource
+from advisor.data.table import FILE_OPTIONS, Table, TableSource
 from advisor.display.advice import paragraphs, run_advice
-from advisor.display.pages import Result, framed, page
+from advisor.display.pages import Result, figures_in, framed, page
 from advisor.errors import InputError, suggestion, warn
 from advisor.fitting.saving import from_bytes, to_bytes
 from advisor.plugin import Array, Arrays, Json
@@ -29,8 +29,10 @@ from advisor.runs.explaining import COUNTERFACTUAL, Subject, explain_case
 from advisor.runs.external import validate_model
 from advisor.runs.folder import ARRAYS, MODEL, OUT_OF_FOLD, PATIENTS, REPORT, RESULT, SPEC, checksums, inside, write_run
 from advisor.runs.model import Model
+from advisor.runs.new_cohort import NewCohort
 from advisor.runs.predicting import prediction_columns
 from advisor.runs.refit import refit_model
+from advisor.runs.updating import update_model
 from advisor.runs.writing import as_csv
 
 
@@ -80,6 +82,11 @@ class Run:
         """The text of `report.html`."""
         return self._report or page("report", result=self.record)
 
+    @property
+    def figures(self) -> dict[str, str]:
+        """The figures that the report offers to save, as SVG text by file name."""
+        return figures_in(self.report)
+
     def __repr__(self) -> str:
         return "\n".join([run_advice(self.record), *paragraphs([("Warning", each) for each in self.record.warnings])])
 
@@ -109,9 +116,9 @@ class Run:
     ) -> pd.DataFrame:
         """Return a DataFrame with a row for each row of `data`, which is a path or a DataFrame.
 
-        `model` is "recommended", "simplest" or "linear". `support` holds labelled rows, matched by group, to adapt to.
-        A measurement writes its masks into `files`. A column that cannot be the training one is refused unless
-        `allow_shift`. Wherever a file is read, `decimal`, `sheet` and `encoding` can be given.
+        `model` is "recommended", "simplest", "linear" or "points". `support` holds labelled rows, matched by group, to
+        adapt to. A measurement writes its masks into `files`. A column that cannot be the training one is refused
+        unless `allow_shift`. Wherever a file is read, `decimal`, `sheet` and `encoding` can be given.
 
         >>> list(run.predict(new))
         ['prediction', 'warning']
@@ -132,18 +139,56 @@ class Run:
         model: str = "recommended",
         decimal: str | None = None,
         allow_shift: bool = False,
+        *,
+        weight: str | None = None,
+        entry: str | None = None,
         **reading: str | None,
     ) -> Result:
         """Return scores with intervals, and a certificate, on new patients. The arguments are as for `predict`.
 
+        `weight` and `entry` name this cohort's columns of sampling weights and of delayed entry.
+
         >>> run.validate(new)["below_claim"]
         False
         """
-        table = self.model.read(data, decimal=decimal, **reading)
-        records = validate_model(self.model, table, model, self.record.sections, allow_shift)
+        frozen, table = self._reading(data, weight, entry, decimal=decimal, **reading)
+        records = validate_model(frozen, table, model, self.record, self.out_of_fold, allow_shift)
         result = ValidationResult.of(records, task=self.record.task, synthetic=table.synthetic)
         warn(result.warnings)
         return Result(result, "validation")
+
+    def update(
+        self,
+        data: TableSource,
+        allow_shift: bool = False,
+        *,
+        weight: str | None = None,
+        entry: str | None = None,
+        **reading: str | None,
+    ) -> "Run":
+        """Return a new run, whose models have had the least change that the new patients in `data` support.
+
+        The arguments are as for `validate`. This run stays as it is, and its training data are not needed.
+
+        >>> run.update(new).result["update"]["steps"][0]["change"]
+        'the intercept'
+        """
+        frozen, table = self._reading(data, weight, entry, **reading)
+        if frozen.measurement:
+            raise InputError("This task learns nothing, so there is nothing to update.")
+        with threadpool_limits(1):
+            new = update_model(NewCohort.of(frozen, table, allow_shift, "An update"), self.record, self.patients)
+        warn(new.result.warnings)
+        own = zip(new.description["outcomes"], self._description["outcomes"], strict=True)
+        description = new.description | {"outcomes": [each | {"columns": old["columns"]} for each, old in own]}
+        changed: Json = {"_description": description, "_result": new.result, "_report": None}
+        return replace(self, out_of_fold=new.out_of_fold, files={}, patients=new.patients, held_out=(), **changed)
+
+    def _reading(self, data: TableSource, weight: str | None, entry: str | None, **reading: Any) -> tuple[Model, Table]:
+        frozen = self.model.with_roles(weight=weight, entry=entry)
+        table = frozen.read(data, **reading)
+        table.require(filter(None, (weight, entry)))
+        return frozen, table
 
     def explain(
         self,

@@ -25,15 +25,18 @@ class Recipe:
     params: Json
     reducers: tuple[tuple[str, Json], ...] = ()
     bags: int = 1
+    imputed: bool = False
+    """Whether gaps are filled by regression, and not by the median."""
 
     def record(self) -> Json:
         reducers = [{"name": name, "params": params} for name, params in self.reducers]
-        return {"family": self.family, "params": self.params, "reducers": reducers, "bags": self.bags}
+        filling = {"imputation": "regression"} if self.imputed else {}
+        return {"family": self.family, "params": self.params, "reducers": reducers, "bags": self.bags, **filling}
 
     @classmethod
     def from_record(cls, record: Json) -> "Recipe":
         reducers = tuple((step["name"], step["params"]) for step in record["reducers"])
-        return cls(record["family"], record["params"], reducers, record["bags"])
+        return cls(record["family"], record["params"], reducers, record["bags"], "imputation" in record)
 
     @cached_property
     def key(self) -> str:
@@ -45,7 +48,7 @@ class Recipe:
 
     @property
     def is_plain(self) -> bool:
-        return not self.reducers and self.bags == 1
+        return not self.reducers and self.bags == 1 and not self.imputed
 
     def without(self, name: str | None) -> "Recipe":
         return replace(self, params={key: value for key, value in self.params.items() if key != name})
@@ -83,8 +86,11 @@ class Candidate:
 
     @property
     def path_key(self) -> str:
-        """Shared by the candidates that differ only along their family's path."""
-        return self.recipe.without(self.family.path).key
+        """Shared by the candidates that differ only along their family's path, or in imputation. A blend takes one."""
+        return replace(self.recipe, imputed=False).without(self.family.path).key
+
+    def imputing(self) -> "Candidate":
+        return replace(self, recipe=replace(self.recipe, imputed=True))
 
     @property
     def predicted_gap(self) -> float:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import yaml
 
+from advisor.data.encoding import RAW
 from advisor.errors import SpecError, suggestion
 from advisor.plugin import Family, Profile, Reducer, Space
 from advisor.provenance import extra_with, is_installed
@@ -30,7 +31,7 @@ class SearchSpace:
 
     def __init__(self, spec: Spec, profile: Profile, registry: Registry, planned: bool = False) -> None:
         self._spec, self._profile, self._planned = spec, profile, planned
-        self._blocks = {*profile.shapes, *(["table"] if profile.d else [])}
+        self._blocks = {*profile.shapes, *(["table", RAW] if profile.d else [])}
         families, reducers = registry.all("family"), registry.all("reducer")
         for name in spec.settings:
             if name not in families and name not in reducers:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from advisor.fitting.budget import Budget
+from advisor.fitting.jobs import ALL_ROWS
 from advisor.fitting.scheduler import NO_TIME, Scheduler, Stop
 from advisor.screening.candidates import Candidate
 from advisor.screening.effort import BATCH
 from advisor.screening.guesses import BEST_GUESS
 from advisor.screening.screen import Screen
 from advisor.search.engines import ENGINES, Engine
+from advisor.search.imputing import Imputations
 from advisor.search.region import Point, Region, Trial
 from advisor.search.validation import Validated, Validator
 from advisor.spec.model import Spec
@@ -50,12 +52,13 @@ def search(
     most = spec.trials or len(starts) + len(finer) + screen.effort.proposals
     planned, finished = len(starts) + screen.effort.proposals * names_engine if waits else most, 0
     tried, guessed = list[Trial](), most
+    ways = Imputations.of(scheduler.workload.dataset_for(ALL_ROWS), spec.imputation)
 
     def on_trial(seconds: float) -> None:
         nonlocal finished
         budget.refit_seconds += 2 * seconds
         finished += 1
-        progress(finished, planned)
+        progress(finished // ways.count, planned)
 
     validator = Validator(scheduler, budget.for_search, on_trial, stopped=dict(unavailable))
 
@@ -70,7 +73,7 @@ def search(
         engine, told, guessed = None, 0, len(tried)
         while len(tried) < planned and region.open_families:
             engine = engine or ENGINES[spec.engine](region, spec.seed)
-            engine.tell(_observations(tried[told:], validator, region))
+            engine.tell(_observations(tried[told:], validator, region, ways))
             told = len(tried)
             yield _propose(engine, region, min(BATCH, planned - len(tried)), random)
 
@@ -79,10 +82,10 @@ def search(
         if tried and budget.for_search() <= 0:
             validator.stopped |= {each: NO_TIME for trial in batch for each in trial}
             break
-        validator.validate(batch)
+        validator.validate(ways.trials(batch))
         tried += batch
         for trial in batch:
-            if (stop := validator.stopped.get(trial[0])) and stop.hung:
+            if (stop := validator.stopped.get(ways.twins.get(trial[0], trial[0]))) and stop.hung:
                 region.close(trial[0].recipe.family)
     return Search(
         list(validator.validated.values()), validator.stopped, len(tried), validator.fits, max(len(tried) - guessed, 0)
@@ -109,10 +112,13 @@ def _promising_ratio(validator: Validator) -> float:
     return max(1.5 * typical, BEST_GUESS)
 
 
-def _observations(batch: list[Trial], validator: Validator, region: Region) -> list[tuple[Point, float]]:
+def _observations(
+    batch: list[Trial], validator: Validator, region: Region, ways: Imputations
+) -> list[tuple[Point, float]]:
     """The best point of each trial. A trial with no score counts as worse than any that has one."""
     losses = {candidate: each.loss for candidate, each in validator.validated.items()}
     worst = 2 * max(losses.values(), default=1.0)
+    losses |= {own: min(losses.get(own, worst), losses.get(twin, worst)) for own, twin in ways.twins.items()}
     best = [min(trial, key=lambda candidate: losses.get(candidate, worst)) for trial in batch]
     return [(region.point(candidate), losses.get(candidate, worst)) for candidate in best]
 

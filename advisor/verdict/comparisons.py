@@ -14,11 +14,16 @@ from advisor.verdict.intervals import gain_interval, standard_error
 from advisor.verdict.verdict import Choice, Verdict
 
 
-def best_of(pool: list[Validated], verdict: Verdict) -> tuple[Validated, Choice]:
+def contest_of(pool: list[Validated], verdict: Verdict) -> Contest:
     contest = Contest.among([each.predictions for each in pool], verdict.correction)
-    contest = replace(contest, chosen=contest.chosen[:SIDE_RESAMPLES])
+    return replace(contest, chosen=contest.chosen[:SIDE_RESAMPLES])
+
+
+def best_of(pool: list[Validated], verdict: Verdict) -> tuple[Validated, Choice]:
+    contest = contest_of(pool, verdict)
     estimate, best = contest.estimate(contest.correction.task.scorer.metrics[verdict.metric]), pool[contest.winner]
-    return best, Choice({best.candidate: 1.0}, contest.correction.decision(contest.final), estimate, {})
+    rechosen = [{pool[at].candidate: 1.0} for at in contest.chosen.argmax(axis=1)]
+    return best, Choice({best.candidate: 1.0}, contest.correction.decision(contest.final), estimate, {}, rechosen)
 
 
 def gain_over(reference: Contest, verdict: Verdict, metric: Metric, rows: Array) -> Json:

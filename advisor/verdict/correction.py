@@ -111,10 +111,22 @@ class Correction:
             for number, weights in enumerate(chosen)
         ]
         shares = scorer.proportions(self.y[judged], final[judged], decision)
-        return {
-            place: statistic_interval([each[place] for each in samples], inflation, *shares.get(place, ()))
-            for place in samples[0]
+        whole, found = scorer.statistics(self.y[judged], final[judged], decision), {}
+        for place in samples[0]:
+            own = np.array([each[place] for each in samples])
+            value = whole[place] if place[-1] in scorer.averages and np.isfinite(whole[place]) else None
+            found[place] = statistic_interval(own, inflation, *shares.get(place, ()), value=value)
+        return found
+
+    def everything(self, metric: str, chosen: Array, final: Array) -> dict[Place, Estimate]:
+        """Every metric and statistic. Those that decide nothing get fewer resamples."""
+        metrics = self.task.scorer.metrics
+        main = metric, self.task.scorer.default if metrics[metric].chance is None else metric
+        scores: dict[Place, Estimate] = {
+            ("metrics", name): self.estimate(own, chosen if name in main else chosen[:SIDE_RESAMPLES], final)
+            for name, own in metrics.items()
         }
+        return scores | self.details(chosen, final, self.decision(final))
 
     def cross_fitted(self, chosen: Array) -> Array:
         """Each row's prediction by the blends that were chosen without its patient."""

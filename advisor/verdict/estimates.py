@@ -5,7 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from advisor.plugin import Array, Estimate, Json, Metric, Outcome, Place, Proportion, Task
+from advisor.plugin import (
+    FEWEST_TO_SHOW,
+    Array,
+    Estimate,
+    Json,
+    Metric,
+    Outcome,
+    Place,
+    Proportion,
+    Task,
+    effective_rows,
+)
 from advisor.verdict.resampling import resample
 
 Z_95, _RESAMPLES = 1.96, 200
@@ -50,7 +61,8 @@ def interval_estimate(
 
 def informative_rows(task: Task, y: Outcome) -> float:
     """The rows, or twice those of the scarcest required kind; unlike the screen's m, it allows a kind to be absent."""
-    return float(min([len(y), *(2 * rows.sum() for rows in task.sampler.required_rows(y).values())]))
+    weight, kinds = y.relative_weight, task.sampler.required_rows(y).values()
+    return min([effective_rows(weight), *(2 * effective_rows(weight[rows]) for rows in kinds)])
 
 
 def trials_behind(metric: Metric, m: float) -> float:
@@ -67,6 +79,12 @@ def beats_chance(metric: Metric, estimate: Estimate) -> bool:
     if metric.chance is None or (end := estimate.low if metric.higher_is_better else estimate.high) is None:
         return False
     return end > metric.chance if metric.higher_is_better else end < metric.chance
+
+
+def is_informative(task: Task, metric: str, estimates: dict[Place, Estimate]) -> bool:
+    """Whether the metric, or the task's default if it has no chance level, is shown to be better than chance."""
+    judged = task.scorer.default if task.scorer.metrics[metric].chance is None else metric
+    return beats_chance(task.scorer.metrics[judged], estimates["metrics", judged])
 
 
 def falls_short(metric: Metric, claimed: Estimate, seen: Estimate, z: float = Z_95) -> bool:
@@ -88,9 +106,29 @@ def reported(task: Task, estimates: dict[Place, Estimate], decision: Json) -> Js
     return fields
 
 
-def bootstrap_scores(task: Task, metric: Metric, y: Outcome, predictions: Array, decision: Json) -> Estimate:
+def described(task: Task, y: Outcome, predictions: Array, estimates: dict[Place, Estimate], decision: Json) -> Json:
+    """All that a result says of held-out `predictions`: the `estimates`, the task's own, advice, and figures."""
+    estimates, is_shared = (
+        estimates | task.scorer.estimates(y, predictions),
+        len(np.unique(y.patient)) >= FEWEST_TO_SHOW,
+    )
+    return reported(task, estimates, decision) | {
+        "metric_labels": {name: each.label for name, each in task.scorer.metrics.items()},
+        "advice": task.reporter.advice(estimates, decision),
+        "charts": task.reporter.charts(y, predictions) if is_shared else [],
+        "tables": task.reporter.tables(estimates, decision),
+    }
+
+
+def observed(task: Task, y: Outcome) -> dict[str, str]:
+    return dict(task.reporter.observed(y)) if len(np.unique(y.patient)) >= 2 * FEWEST_TO_SHOW else {}
+
+
+def bootstrap_scores(
+    task: Task, metric: Metric, y: Outcome, predictions: Array, decision: Json, count: int = _RESAMPLES
+) -> Estimate:
     """The score of predictions that these rows had no part in choosing, with its interval over patients."""
-    resamples = resample(y.patient, [], _RESAMPLES, 0)
-    samples = [metric.score(task, y[r], predictions[r], decision) for r in map(resamples.drawn, range(_RESAMPLES))]
+    resamples = resample(y.patient, [], count, 0)
+    samples = [metric.score(task, y[r], predictions[r], decision) for r in map(resamples.drawn, range(count))]
     m = informative_rows(task, y) * len(np.unique(y.patient)) / len(y)
     return interval_estimate(samples, metric.score(task, y, predictions, decision), trials_behind(metric, m))

@@ -66,12 +66,19 @@ def gain_interval(gain: float, error: float, is_cross_validated: bool) -> Estima
     return Estimate(value=gain, low=gain - half, high=gain + half)
 
 
-def statistic_interval(samples: Sequence[float], inflation: float, trials: float = 0, unit: float = 1.0) -> Estimate:
+def statistic_interval(
+    samples: Sequence[float] | Array,
+    inflation: float,
+    trials: float = 0,
+    unit: float = 1.0,
+    *,
+    value: float | None = None,
+) -> Estimate:
     """From a figure's value in each resample, where it varies `inflation` times as much as between samples.
 
-    `trials` and `unit` are as for `interval_estimate`.
+    `trials`, `unit` and `value` are as for `interval_estimate`.
     """
-    whole = interval_estimate(samples, None, trials, unit)
+    whole = interval_estimate(samples, value, trials, unit)
     if whole.value is None or whole.low is None:
         return whole
     # Each side has its own deviation, which the few wild values of a slope do not enter.

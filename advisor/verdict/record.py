@@ -1,18 +1,21 @@
 """One outcome's section of `result.json`."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from advisor.errors import listing
-from advisor.fitting.jobs import Workload
-from advisor.plugin import Estimate, Json, Place
+from advisor.fitting.jobs import NOTES, Workload
+from advisor.fitting.saving import from_array
+from advisor.plugin import Estimate, Json, Place, Task
 from advisor.results.run import (
     ChosenModel,
     Comparison,
     Design,
     FeatureRanking,
+    Flow,
     LearningCurve,
     Member,
     RunSection,
@@ -26,9 +29,11 @@ from advisor.screening.record import candidate_fates, screen_summary
 from advisor.screening.screen import Screen
 from advisor.search.search import Search
 from advisor.verdict.cost_front import CostFront
-from advisor.verdict.estimates import reported
+from advisor.verdict.estimates import described, observed, reported
+from advisor.verdict.halves import Half, instability_chart
 from advisor.verdict.instability import Observed
-from advisor.verdict.references import Linear
+from advisor.verdict.references import Reference
+from advisor.verdict.sites import FEWEST_SITES, site_spread
 from advisor.verdict.verdict import Choice, Verdict
 
 _NOT_PROPOSED = {"status": "skipped", "reason": "inside the region, but the search did not propose it"}
@@ -43,7 +48,8 @@ class Findings:
     search: Search
     verdict: Verdict
     adapted: Verdict | None
-    linear: Linear | None
+    linear: Reference | None
+    points: Reference | None
     ranking: FeatureRanking
     curve: LearningCurve | None
     observed: Observed
@@ -52,13 +58,33 @@ class Findings:
     selection: list[Selection]
     subgroups: list[Subgroup]
     late: bool
+    halves: Mapping[str, Sequence[Half]]
+    """For each of the `choices`, if the spec asks for intervals."""
+    warnings: Sequence[str]
 
     @property
     def choices(self) -> dict[str, Choice]:
         """The models that the run keeps, by the names that `--model` takes."""
-        kept = {"recommended": self.verdict.recommended, "simplest": self.verdict.simplest}
-        kept |= {"adapted": self.adapted.recommended} if self.adapted else {}
-        return kept | ({"linear": self.linear.choice} if self.linear else {})
+        kept = choices_of(self.verdict, self.linear, self.points)
+        kept = {name: replace(each, halves=self.halves.get(name, ())) for name, each in kept.items()}
+        return kept | ({"adapted": self.adapted.recommended} if self.adapted else {})
+
+
+def choices_of(verdict: Verdict, linear: Reference | None, points: Reference | None) -> dict[str, Choice]:
+    beside = {name: each.choice for name, each in (("linear", linear), ("points", points)) if each}
+    return {"recommended": verdict.recommended, "simplest": verdict.simplest} | beside
+
+
+def stated(task: Task, notes: Json, decision: Json) -> Json:
+    """What a result says of a final fit's `equation`, or of its `card`."""
+    if not (card := notes.get("card")):
+        return {"equation": notes["equation"]} if "equation" in notes else {}
+    columns = task.reporter.table(np.array(card["predictions"]), decision)
+    values = {"points": card["totals"]} | {name: own.tolist() for name, own in columns.items() if own.dtype.kind == "f"}
+    return {
+        "items": card["items"],
+        "risks": [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)],
+    }
 
 
 def run_section(found: Findings) -> RunSection:
@@ -79,10 +105,21 @@ def run_section(found: Findings) -> RunSection:
             CandidateFate(**unsized, status="skipped")
         ]
 
-    def chosen(choice: Choice, estimates: dict[Place, Estimate], **further: bool) -> ChosenModel:
+    candidates += [CandidateFate(**each.record(), **own) for each, own in fates.items() if each.recipe.imputed]
+
+    def chosen(choice: Choice, estimates: dict[Place, Estimate], **further: object) -> ChosenModel:
         members = [Member(**c.record(), **scored.get(c, {}), weight=weight) for c, weight in choice.weights.items()]
-        return ChosenModel(
-            members=members, estimate=choice.estimate, **reported(task, estimates, choice.decision), **further
+        notes = from_array(choice.fitted[next(iter(choice.weights))][NOTES]) if len(members) == 1 else {}
+        told = reported(task, estimates, choice.decision) | stated(task, notes, choice.decision) | further
+        return ChosenModel(members=members, estimate=choice.estimate, **told)
+
+    def beside(reference: Reference | None) -> ChosenModel | None:
+        if not reference:
+            return None
+        choice, validated, estimates = reference
+        scored.setdefault(validated.candidate, {"loss": validated.loss})
+        return chosen(
+            choice, estimates, **({"advice": task.reporter.advice(estimates, choice.decision)} if estimates else {})
         )
 
     ranked = sorted(scored, key=lambda candidate: candidate.capacity_ratio)
@@ -96,7 +133,19 @@ def run_section(found: Findings) -> RunSection:
         "cost_front": found.front and found.front.points(verdict.recommended.estimate),
         "observed_distance": found.observed.distance,
         "growth": verdict.correction.growth,
+        "points": beside(found.points),
     }
+    notes, decision = list(found.warnings), verdict.recommended.decision
+    if halves := found.halves.get("recommended"):
+        optional["instability"] = instability_chart(
+            task, halves, decision, dataset.y.patient[found.workload.shown_rows]
+        )
+    if dataset.design and folds.design == "site":
+        sites = [each for each in found.subgroups if each.column == dataset.design.name]
+        optional["sites"] = site_spread(sites, task.scorer.metrics[verdict.metric])
+        notes += [f"Fewer than {FEWEST_SITES} sites have a score, so their spread is unknown."] * (
+            not optional["sites"]
+        )
     return RunSection(
         outcome=dataset.name,
         metric=verdict.metric,
@@ -111,19 +160,19 @@ def run_section(found: Findings) -> RunSection:
         validation=Design(design=folds.design, rows_scored=len(shown)),
         loss=task.scorer.loss_name,
         cut_by_budget=cut,
-        warnings=[*dataset.warnings, *folds.warnings, *screen.warnings, *_trouble(candidates, cut)],
+        warnings=[*dataset.warnings, *folds.warnings, *screen.warnings, *_trouble(candidates, cut), *notes],
         recommended=chosen(verdict.recommended, {}),
         simplest=chosen(verdict.simplest, {}, within_noise=verdict.simplest_within_noise),
-        advice=task.reporter.advice(verdict.estimates, verdict.recommended.decision),
-        charts=task.reporter.charts(y[shown], verdict.out_of_fold[shown]),
+        flow=Flow(rows=len(dataset.y) + sum(dataset.left_out.values()), left_out=dataset.left_out),
+        observed=observed(task, dataset.y),
         front=[Setting(**candidate.record(), **scored[candidate]) for candidate in front],
         screen=screen_summary(screen),
         candidates=candidates,
-        linear=found.linear and found.linear.stated,
+        linear=beside(found.linear),
         ranking=found.ranking,
         selection=found.selection,
         subgroups=found.subgroups,
-        **reported(task, verdict.estimates, verdict.recommended.decision),
+        **described(task, y[shown], verdict.out_of_fold[shown], verdict.estimates, decision),
         **{name: each for name, each in optional.items() if each},
     )
 

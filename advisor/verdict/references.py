@@ -1,7 +1,8 @@
-"""What the recommended model is set beside: the best linear model, and the baseline that a spec names."""
+"""What the recommended model is set beside: the best linear model, the points score, and a spec's baseline."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,57 +12,100 @@ from advisor.data.dataset import Dataset
 from advisor.data.study import Study
 from advisor.errors import SpecError
 from advisor.fitting.budget import Budget
-from advisor.fitting.jobs import ALL_ROWS, NOTES, Workload
-from advisor.fitting.saving import from_array
+from advisor.fitting.jobs import ALL_ROWS, Workload
 from advisor.fitting.scheduler import Scheduler, Scheduling
-from advisor.plugin import Json
-from advisor.results.run import Comparison, LinearModel, Member
+from advisor.plugin import Estimate, Family, Json, Place
+from advisor.registry import Registry
+from advisor.results.run import Comparison
 from advisor.screening.guesses import BEST_GUESS
 from advisor.screening.screen import screen_dataset
 from advisor.search.region import Region
 from advisor.search.search import Search
 from advisor.search.validation import Validated, Validator
 from advisor.spec.model import Spec
-from advisor.verdict.comparisons import best_of, gain_over
+from advisor.verdict.comparisons import best_of, contest_of, gain_over
 from advisor.verdict.correction import Contest
 from advisor.verdict.final_fit import fit_finally
 from advisor.verdict.verdict import Choice, Verdict
 
+_USUAL_ITEMS = 6
 
-class Linear(NamedTuple):
+
+class Reference(NamedTuple):
+    """A single model that the run keeps beside the recommended one."""
+
     choice: Choice
-    stated: LinearModel
+    validated: Validated
+    estimates: dict[Place, Estimate]
+
+
+def _validated_alone(
+    spec: Spec, scheduler: Scheduler, budget: Budget, family: str | None, **keys: Any
+) -> list[Validated]:
+    """One family on the workload's table, outside the search and the blend. `keys` replace the spec's."""
+    if family is None:
+        return []
+    dataset, registry = scheduler.workload.dataset_for(ALL_ROWS), scheduler.workload.registry
+    # It is a yardstick and not what is recommended, so no requirement binds it.
+    free: Json = {"epsilon": None, "shortfall": None, "reducers": [], "screen": True, "settings": {}}
+    region = Region(screen_dataset(spec.model_copy(update=free | {"models": [family]} | keys), dataset, registry))
+    validator = Validator(scheduler, budget.for_refit)
+    validator.validate(region.take_starts(region.starts(), BEST_GUESS, np.random.default_rng(spec.seed)))
+    return list(validator.validated.values())
+
+
+def _first_family(registry: Registry, wanted: Callable[[Family], bool]) -> str | None:
+    return next((name for name, entry in registry.all("family").items() if wanted(entry.component)), None)
 
 
 def _validated_baseline(spec: Spec, scheduler: Scheduler, budget: Budget) -> list[Validated]:
-    """The task's baseline family on the workload's table, outside the search and the blend."""
-    dataset, registry = scheduler.workload.dataset_for(ALL_ROWS), scheduler.workload.registry
-    families = registry.all("family").items()
-    if not (names := [name for name, entry in families if entry.component.baseline and entry.component.linear]):
-        return []
-    free = {"epsilon": None, "shortfall": None}  # it is a yardstick, not what is recommended
-    plain = spec.model_copy(update={"models": names[:1], "reducers": [], "screen": True, "settings": {}} | free)
-    region = Region(screen_dataset(plain, dataset, registry))
-    validator = Validator(scheduler, budget.for_refit)
-    validator.validate(region.take_starts(region.starts(), BEST_GUESS, np.random.default_rng(spec.seed)))
-    return [each for each in validator.validated.values() if each.candidate.has_equation]
+    family = _first_family(scheduler.workload.registry, lambda each: each.baseline and each.linear)
+    return [each for each in _validated_alone(spec, scheduler, budget, family) if each.candidate.has_equation]
 
 
-def best_linear(spec: Spec, found: Search, verdict: Verdict, scheduler: Scheduler, budget: Budget) -> Linear | None:
-    """The best model of a table that has an equation, fitted on all rows; None if there is none."""
-    if scheduler.workload.dataset.layouts:
-        return None
-    pool = [each for each in found.validated if each.candidate.has_equation]
-    if not (pool := pool or _validated_baseline(spec, scheduler, budget)):
+def _best_fitted(pool: list[Validated], verdict: Verdict, scheduler: Scheduler, budget: Budget) -> Reference | None:
+    if not pool:
         return None
     best, choice = best_of(pool, verdict)
     final = fit_finally([best], lambda eligible: [best.candidate], scheduler, budget, verdict.recommended.fitted)
-    if not final.eligible:
+    return Reference(replace(choice, fitted=final.fitted), best, {}) if final.eligible else None
+
+
+def best_linear(spec: Spec, found: Search, verdict: Verdict, scheduler: Scheduler, budget: Budget) -> Reference | None:
+    """The best model of a table that has a plain linear equation, fitted on all rows; None if there is none."""
+    if scheduler.workload.dataset.layouts:
         return None
-    member = Member(**best.candidate.record(), loss=best.loss, weight=1.0)
-    equation = from_array(final.fitted[best.candidate][NOTES])["equation"]
-    stated = LinearModel(members=[member], estimate=choice.estimate, equation=equation)
-    return Linear(replace(choice, fitted=final.fitted), stated)
+    pool = [each for each in found.validated if each.candidate.has_equation]
+    return _best_fitted(pool or _validated_baseline(spec, scheduler, budget), verdict, scheduler, budget)
+
+
+def refuse_points(dataset: Dataset, registry: Registry) -> None:
+    """Raise if one integer score cannot stand for this study's model."""
+    task = dataset.task
+    problems = {
+        f"no installed family builds one for {task.name}": not _first_family(registry, lambda each: each.gives_points),
+        "a score is made of table columns, and this study has files": bool(dataset.layouts),
+        "with `separate:` each part would need its own score; write a spec for each": dataset.parts > 1,
+        "with competing events a risk rests on two scores; mark them as `event` for a score of either": len(
+            task.predictor.causes()
+        )
+        > 1,
+        "one score cannot rank unordered classes; use two, or `task: ordinal`": len(task.reporter.linear_form().scores)
+        > 1,
+    }
+    if problem := next((text for text, holds in problems.items() if holds), None):
+        raise SpecError("points", problem)
+
+
+def best_points(spec: Spec, verdict: Verdict, scheduler: Scheduler, budget: Budget) -> Reference | None:
+    """The integer score, with every estimate of its own. Each fold chooses its own items, cuts and points."""
+    family = _first_family(scheduler.workload.registry, lambda each: each.gives_points)
+    settings = {family: {"items": [spec.max_features or _USUAL_ITEMS]}}
+    pool = _validated_alone(spec, scheduler, budget, family, settings=settings, screen=False)
+    if not (best := _best_fitted(pool, verdict, scheduler, budget)):
+        return None
+    contest = contest_of(pool, verdict)
+    return best._replace(estimates=contest.correction.everything(verdict.metric, contest.chosen, contest.final))
 
 
 def baseline_dataset(study: Study, dataset: Dataset) -> Dataset | None:

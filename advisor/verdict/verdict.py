@@ -1,5 +1,6 @@
 """From validated candidates to two fitted recommendations and their corrected estimates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -15,8 +16,9 @@ from advisor.search.search import Search
 from advisor.search.validation import Validated
 from advisor.verdict.choosing import Chooser, draw_resamples
 from advisor.verdict.correction import SIDE_RESAMPLES, Contest, Correction
-from advisor.verdict.estimates import beats_chance
+from advisor.verdict.estimates import is_informative
 from advisor.verdict.final_fit import fit_finally
+from advisor.verdict.halves import Half
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Choice:
     estimate: Estimate
     fitted: dict[Candidate, Arrays]
     """Final fits, among them those of its members."""
+    rechosen: Sequence[dict[Candidate, float]] = ()
+    """The weights that some resamples chose instead."""
+    halves: Sequence[Half] = ()
+    """With `intervals`, the same model from other samples."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,26 +101,19 @@ def reach_verdict(
     again = last if budget.for_refit() > 0 or workload.folds.tested is not None else chooser(*found.validated)
     correction, blends = (wider.correction, wider.chosen) if wider else (again.correction, again.repeated[0])
 
-    def choice(weights: Array, correction: Correction, chosen: Array) -> tuple[Choice, Array]:
-        blended = last.correction.blended(weights)
-        estimate = correction.estimate(metrics[name], chosen, blended)
-        return Choice(last.members(weights), correction.decision(blended), estimate, final.fitted), blended
-
-    recommended, blended = choice(blend, correction, blends)
-    judged = task.scorer.default if metrics[name].chance is None else name
-    details: dict[Place, Estimate] = {
-        ("metrics", each): recommended.estimate
-        if each == name
-        else correction.estimate(own, blends if each == judged else blends[:SIDE_RESAMPLES], blended)
-        for each, own in metrics.items()
-    }
-    details |= correction.details(blends, blended, recommended.decision)
+    blended, simple_blend = last.correction.blended(blend), last.correction.blended(simple)
+    details = correction.everything(name, blends, blended)
+    rechosen = [again.members(each) for each in again.repeated[0][:SIDE_RESAMPLES]]
+    recommended = Choice(
+        last.members(blend), correction.decision(blended), details["metrics", name], final.fitted, rechosen
+    )
+    simple_estimate = again.correction.estimate(metrics[name], again.repeated[1][:SIDE_RESAMPLES], simple_blend)
     return Verdict(
         metric=name,
         recommended=recommended,
-        simplest=choice(simple, again.correction, again.repeated[1][:SIDE_RESAMPLES])[0],
+        simplest=Choice(last.members(simple), again.correction.decision(simple_blend), simple_estimate, final.fitted),
         simplest_within_noise=within_noise,
-        better_than_chance=beats_chance(metrics[judged], details["metrics", judged]),
+        better_than_chance=is_informative(task, name, details),
         estimates=details,
         out_of_fold=correction.cross_fitted(blends),
         pooling=correction.per_patient(metrics[name], blends, blended) if dataset.layouts and task.learns else {},

@@ -45,11 +45,12 @@ def explain(case: Case) -> Json:
         "summary": [
             f"The {quantity.name} is {value:.4g} for this patient, and {typical:.4g} on average for imagined patients "
             "whose columns are spread as in training. The contributions add up to the difference.",
-            f"They are approximate: Shapley values sampled from {len(values):,} predictions. {ABOUT_THE_MODEL}",
+            f"They are approximate: Shapley values sampled from {len(values):,} predictions, which another seed "
+            f"would change by up to about {2 * errors.max():.1g}. {ABOUT_THE_MODEL}",
         ],
         "table": [
-            ["column", "value", "contribution", "standard error"],
-            *([names[at], case.variables[at].shown(case.row[at]), means[at], errors[at]] for at in order[:MOST_SHOWN]),
+            ["column", "value", f"contribution to the {quantity.name}"],
+            *([names[at], case.variables[at].shown(case.row[at]), means[at]] for at in order[:MOST_SHOWN]),
         ],
         "charts": [bar_chart("Contributions", quantity.name, contributions)],
     }

@@ -6,7 +6,7 @@ import numpy as np
 
 from advisor.plugin import Array, Arrays
 
-from .likelihood import Response, derivatives
+from .likelihood import Response
 from .model import ScoreModel
 
 Curve = Callable[[Array], Array]
@@ -19,7 +19,7 @@ ACTIVATIONS: dict[str, tuple[Curve, Curve]] = {
 """Each function, and its derivative."""
 
 _POPULATION, _GENERATIONS, _PATIENCE = 31, 50, 8
-_MOST_STEPS, _STALL_STEPS, _STALL = 400, 10, 1e-4
+_MOST_STEPS, _STALL_STEPS, _STALL, _SETTLINGS = 400, 10, 1e-4, 3
 _GRADIENT_COST = 2
 """In evaluations of the loss."""
 
@@ -39,6 +39,9 @@ class Landscape:
         first, second = self.shapes
         return weights[: first[0] * first[1]].reshape(first), weights[first[0] * first[1] :].reshape(second)
 
+    def state(self, weights: Array) -> Arrays:
+        return dict(zip(("first", "second"), self.layers(weights), strict=True))
+
     def start(self, random: np.random.Generator) -> Array:
         weights = random.normal(0, self.inputs.shape[1] ** -0.5, len(self.decay))
         self.layers(weights)[1][:, -1] = self.response.start
@@ -50,7 +53,7 @@ class Landscape:
         active = self.curve(sums)
         scores = second[:, :-1] @ active.T + second[:, -1:]
         descent = np.empty_like(scores)
-        loss = derivatives(self.response.kind, self.response.target, scores, descent, np.empty_like(scores))
+        loss = self.response.descend(scores, descent, np.empty_like(scores))
         return loss / len(sums) + self.decay @ weights**2 / 2, sums, active, descent
 
     def losses(self, population: Array) -> Array:
@@ -115,12 +118,15 @@ class ArctanNetwork(ScoreModel):
             random = np.random.default_rng(self.context.seed)
             landscape = Landscape(X, response, self.params["hidden"], self.params["activation"], penalty)
             best = landscape.descend(landscape.start(random))
+            for _ in range(_SETTLINGS):
+                if response.settle(self._scores(X, landscape.state(best[1])).T):
+                    best = landscape.descend(best[1])
             limit = landscape.spent + self.params["evaluations"]
             while landscape.spent < limit:
                 genetic = self.params["restart"] == "ga"
                 start = genetic_restart(landscape, best[1], random)[0] if genetic else landscape.start(random)
                 best = min(best, landscape.descend(start), key=lambda found: found[0])
-            state = dict(zip(("first", "second"), landscape.layers(best[1]), strict=True))
+            state = landscape.state(best[1])
             yield state, self._scores(X, state).T
 
     def _scores(self, X: Array, state: Arrays) -> Array:

@@ -34,7 +34,7 @@ class Boosting(ScoreModel):
             response.null_scores(),
         )
         for rounds in values:
-            builder.boost(response.kind, response.target, scores, rounds)
+            builder.boost(response, scores, rounds)
             yield builder.state() | {"start": response.start}, scores
 
     def scores(self, X: Array) -> Array:
@@ -54,7 +54,7 @@ class FineBoosting(Boosting):
             depth=self.params["depth"], min_leaf=2, l2=response.information(), rate=FINE_RATE, rows=rows
         )
         pilot = TreeBuilder(X, len(response.start), _PILOT_ROUNDS, settings, self.context.seed)
-        pilot.boost(response.kind, response.target, response.null_scores(), _PILOT_ROUNDS)
+        pilot.boost(response, response.null_scores(), _PILOT_ROUNDS)
         appeal = _appeal(pilot.gains())
         refined = [at for at in np.argsort(-appeal, kind="stable") if pilot.is_coarse[at]][:_MOST_REFINED]
         # A column that is held within one quarter of its values spends all its bins there.
@@ -65,9 +65,9 @@ class FineBoosting(Boosting):
         builder.appeal[:], scores, review = appeal[source], response.null_scores(), 2 * _PILOT_ROUNDS
         for rounds in values:
             while review < rounds:
-                builder.boost(response.kind, response.target, scores, review)
+                builder.boost(response, scores, review)
                 builder.appeal[:], review = _appeal(np.bincount(source, builder.gains()))[source], 2 * review
-            builder.boost(response.kind, response.target, scores, rounds)
+            builder.boost(response, scores, rounds)
             state = builder.state()
             nodes = state["nodes"].copy()
             nodes[:, 0] = np.append(source, -1)[nodes[:, 0]]

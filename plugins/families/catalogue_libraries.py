@@ -55,6 +55,7 @@ FAMILIES = [
         path="rounds",
         capacity=Formula("min(d, rounds**0.6 * ln(1 + d) / 3) + 1", "heuristic"),
         richness=rising_in("rounds"),
+        additive=True,
         cost=lambda params, profile: 5e-3 + params["rounds"] * (3e-5 * profile.d + 4e-9 * profile.n**2),
         prior=0.5,
     ),

@@ -29,6 +29,7 @@ def _ridge(name: str, estimator: str, task: str, description: str, **declared: A
         richness=rising_in("df"),
         cost=lambda params, profile: decomposition_cost(profile.n, profile.d) * (1 if "baseline" in declared else 4),
         linear="baseline" in declared,
+        additive="baseline" not in declared,
         **declared,
     )
 
@@ -134,6 +135,22 @@ FAMILIES = [
         flavours=["bend"],
         cost=lambda params, profile: decomposition_cost(profile.n, _spline_columns(params["knots"], profile)),
         reducible=True,
+        additive=True,
+    ),
+    family(
+        "points",
+        "points.Points",
+        description="an integer score of a few items, for `points: true`",
+        tasks=ALL_TASKS,
+        inputs=["raw"],
+        space={"prior_sd": [0.15, 0.3, 0.6, 1.2], "items": [6]},
+        path="prior_sd",
+        capacity=Formula("min(items, d) * (1 + ln(1 + d / items)) * prior_sd**0.3 + 1", "heuristic"),
+        richness=rising_in("prior_sd"),
+        flavours=["items"],
+        cost=lambda params, profile: 5e-3 + 1e-7 * profile.n * profile.d * params["items"],
+        offered=lambda profile: False,
+        gives_points=True,
     ),
     family(
         "pairwise",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
-from advisor.plugin import Array, Arrays
+from advisor.plugin import Array, Arrays, Outcome
 
 from .likelihood import Response
 from .linear import Ridge, Solved
@@ -91,14 +91,16 @@ def _relevance(X: Array, residuals: Array, stretch: Array, penalty: float) -> Ar
 class Neighbours(MeanModel):
     path = "k"
 
-    def states(self, X: Array, y: Array, values: Sequence[int]) -> Iterable[Arrays]:
+    def states(self, X: Array, y: Outcome, values: Sequence[int]) -> Iterable[Arrays]:
         basis, chosen = fit_robust_transform(X), _some_rows(len(X), MOST_NEIGHBOUR_ROWS, self.context.seed)
-        return [basis | {"rows": robust_transform(X[chosen], basis), "targets": self.targets(y)[chosen]}] * len(values)
+        kept = {"rows": robust_transform(X[chosen], basis), "targets": self.targets(y.values)[chosen]}
+        return [basis | kept | ({} if y.weight is None else {"weight": y[chosen].relative_weight})] * len(values)
 
     def predict_means(self, X: Array) -> Array:
         targets = self.state["targets"]
+        weight = self.state.get("weight", np.ones(len(targets)))[:, None]
         distances = squared_distances(robust_transform(X, self.state), self.state["rows"])
         k = min(self.params["k"], len(targets))
         # All rows tied with the k-th count, so that row order cannot matter; half a row of the mean avoids certainty.
         near = distances <= np.partition(distances, k - 1, axis=1)[:, k - 1 : k] + 1e-9
-        return (near @ targets + 0.5 * targets.mean(axis=0)) / (near.sum(axis=1, keepdims=True) + 0.5)
+        return (near @ (weight * targets) + 0.5 * (weight * targets).mean(axis=0)) / (near @ weight + 0.5)

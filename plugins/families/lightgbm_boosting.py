@@ -1,12 +1,13 @@
 """LightGBM, fitted once and read at several numbers of rounds. Its state is its own text format."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import lightgbm
 import numpy as np
 
-from advisor.plugin import Array, Arrays
+from advisor.plugin import Array, Arrays, Context, Params
 
 from .likelihood import BINOMIAL, GAUSSIAN, MULTINOMIAL, Response
 from .model import ScoreModel
@@ -16,6 +17,9 @@ _OBJECTIVES = {GAUSSIAN: "regression", BINOMIAL: "binary", MULTINOMIAL: "multicl
 
 class LightGbm(ScoreModel):
     path = "rounds"
+
+    def __init__(self, params: Params, context: Context) -> None:
+        super().__init__(params, replace(context, ordered=False))  # it has no cumulative link
 
     def solve(self, X: Array, response: Response, values: Sequence[int]) -> Iterable[tuple[Arrays, Array]]:
         settings = {
@@ -35,7 +39,7 @@ class LightGbm(ScoreModel):
             "verbosity": -1,
         }
         labels = response.target.argmax(axis=0) if response.kind == MULTINOMIAL else response.target[0]
-        booster = lightgbm.train(settings, lightgbm.Dataset(X, labels), max(values))
+        booster = lightgbm.train(settings, lightgbm.Dataset(X, labels, weight=response.weight), max(values))
         for rounds in values:
             # Only a hazard needs the training rows' scores.
             yield {"text": np.frombuffer(booster.model_to_string(rounds).encode(), np.uint8)}, np.empty(0)

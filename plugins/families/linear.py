@@ -34,6 +34,10 @@ class Ridge(ScoreModel):
     def scores(self, X: Array) -> Array:
         return self.once(self.expand, X) @ self.state["coef"] + self.state["intercept"]
 
+    def additive_scores(self, X: Array) -> Array:
+        mean, sd = self.state.get("unit", (0.0, 1.0))
+        return mean + sd * self.scores(X)
+
     def equation(self) -> tuple[Array, Array]:
         mean, sd = self.state.get("unit", (0.0, 1.0))
         return sd * self.state["coef"].T, mean + sd * self.state["intercept"]

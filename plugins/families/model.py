@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from advisor.plugin import Array, Arrays, Context, Params
+from advisor.plugin import Array, Arrays, Context, Outcome, Params
 
-from ..common.curves import Steps, breslow, proportional_curves
-from .likelihood import COX, GAUSSIAN, Response
+from ..common.curves import Steps, breslow, observed, proportional_curves
+from .likelihood import COX, GAUSSIAN, ORDINAL, Response, in_order_of_time, mean_and_sd
 
 _AGAINST = np.array([1.0, -1.0])
 """From the log-odds of the second of two classes, those against each."""
@@ -23,18 +23,18 @@ class PathModel(ABC):
         self.state: Arrays = {}
         self._shared: list[Array] | None = None
 
-    def fit(self, X: Array, y: Array) -> Self:
-        self.state = self.fit_path(X, y, [self.params[self.path]])[0].state
+    def fit(self, X: Array, y: Array, sample_weight: Array | None = None, entry: Array | None = None) -> Self:
+        self.state = self.fit_path(X, y, [self.params[self.path]], sample_weight, entry)[0].state
         return self
 
-    def fit_path(self, X: Array, y: Array, values: Sequence[Any]) -> list[Self]:
+    def fit_path(
+        self, X: Array, y: Array, values: Sequence[Any], sample_weight: Array | None = None, entry: Array | None = None
+    ) -> list[Self]:
         """One fitted estimator for each value of the path's hyperparameter."""
-        if self.context.task == "survival":
-            order = np.argsort(y["time"], kind="stable")
-            X, y = X[order], y[order]
+        X, outcome = in_order_of_time(X, Outcome(y, weight=sample_weight, entry=entry), self.context)
         fitted = [type(self)({**self.params, self.path: value}, self.context) for value in values]
         shared: list[Array] | None = [] if len(values) > 1 else None
-        for model, state in zip(fitted, self.states(X, y, values), strict=True):
+        for model, state in zip(fitted, self.states(X, outcome, values), strict=True):
             model.state, model._shared = state, shared
         return fitted
 
@@ -47,7 +47,7 @@ class PathModel(ABC):
         return self._shared[1]
 
     @abstractmethod
-    def states(self, X: Array, y: Array, values: Sequence[Any]) -> Iterable[Arrays]:
+    def states(self, X: Array, y: Outcome, values: Sequence[Any]) -> Iterable[Arrays]:
         """Fit, given values in their declared order and survival rows in order of time."""
 
     def get_state(self) -> Arrays:
@@ -58,7 +58,7 @@ class PathModel(ABC):
 
 
 class ScoreModel(PathModel):
-    """A model of a mean, log-odds or log hazard; the same scores serve all three tasks."""
+    """A model of a mean, log-odds or log hazard; the same scores serve every task."""
 
     @abstractmethod
     def solve(self, X: Array, response: Response, values: Sequence[Any]) -> Iterable[tuple[Arrays, Array]]:
@@ -68,14 +68,16 @@ class ScoreModel(PathModel):
     def scores(self, X: Array) -> Array:
         """(rows, outputs)"""
 
-    def states(self, X: Array, y: Array, values: Sequence[Any]) -> Iterable[Arrays]:
+    def states(self, X: Array, y: Outcome, values: Sequence[Any]) -> Iterable[Arrays]:
         response = Response.of(y, self.context)
         for state, scores in self.solve(X, response, values):
             if response.kind == GAUSSIAN:
-                state["unit"] = np.array([y.mean(), y.std()])
+                state["unit"] = np.array(mean_and_sd(y))
             elif response.kind == COX:
-                baseline = breslow(y, scores[0])
+                baseline = breslow(observed(y), scores[0])
                 state |= {"times": baseline.times, "hazard": baseline.values}
+            elif response.kind == ORDINAL:
+                state["cuts"] = response.best_cuts(scores)
             yield state
 
     def predict(self, X: Array) -> Array:
@@ -84,6 +86,8 @@ class ScoreModel(PathModel):
 
     def predict_proba(self, X: Array) -> Array:
         scores = self.scores(X)
+        if "cuts" in self.state:
+            return np.diff(0.5 + 0.5 * np.tanh((self.state["cuts"] - scores) / 2), prepend=0.0, append=1.0)
         if scores.shape[1] == 1:
             return 1 / (1 + np.exp(np.minimum(scores * _AGAINST, 700)))
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))

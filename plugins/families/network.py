@@ -49,7 +49,10 @@ class Network(ScoreModel):
             rows = None if len(X) < 2 * NETWORK_BATCH else np.sort(random.integers(len(X), size=NETWORK_BATCH))
             batch = inputs if rows is None else inputs[rows]
             active = np.maximum(batch @ layer["first"], 0)
-            descent = response.slopes((active @ layer["second"] + layer["bias"]).T, rows)[0]
+            if response.level is not None and step % 10 == 0:
+                response.settle(_scores(inputs, layer).T)
+            own = response if rows is None else response.take(rows)
+            descent = own.slopes((active @ layer["second"] + layer["bias"]).T)[0]
             descent = descent.astype(np.float32) / len(batch)
             slope_of["first"][:] = batch.T @ (np.dot(descent.T, layer["second"].T) * (active > 0))
             slope_of["second"][:], slope_of["bias"][:] = (descent @ active).T, descent.sum(axis=1)

@@ -74,7 +74,7 @@ class Solver:
         """The negative log-likelihood, of a single output."""
 
     def _slopes(self, kind: int, target: Array, scores: Array) -> float:
-        return derivatives(kind, target, scores, self._gradient, self._curvature)
+        return derivatives(kind, target, self.response.weight, scores, self._gradient, self._curvature)
 
     def fit(self, l1: float, l2: float) -> None:
         noise = 2 * self.loss / self.scores.shape[1] if self.response.kind == GAUSSIAN else 1.0
@@ -84,7 +84,7 @@ class Solver:
         if not l1 and (len(self.coef) > 1 or is_large):
             from .conjugate_gradients import fit_classes  # a small study is spared its imports
 
-            fit_classes(self.columns, self.response.target, self.coef, self.scores, l2, tolerance)
+            fit_classes(self.columns, self.response, self.coef, self.scores, l2, tolerance)
             return
 
         def penalty(coef: Array) -> float:
@@ -122,6 +122,8 @@ class Solver:
             if len(self.coef) > 1:
                 largest = class_by_class()
             else:
+                if self.response.settle(self.scores):
+                    self.loss = self._slopes(self.response.kind, self.response.target, self.scores)
                 largest, self.loss = step(
                     self.response.kind, self.response.target, self.scores, self.coef[0], self.loss
                 )

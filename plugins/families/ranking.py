@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from advisor.plugin import Array, Arrays, Context
+from advisor.plugin import Array, Arrays, Context, Outcome
 
 from ..capacity.spectra import decompose
-from .likelihood import COX, GAUSSIAN, Response
+from ..common.curves import observed, still_to_enter
+from .likelihood import COX, GAUSSIAN, Response, in_order_of_time, mean_and_sd
 from .linear import laplace_covariance
 from .penalised import Solver
 
@@ -14,29 +15,29 @@ _MOST_RESAMPLES, _FEWEST_RESAMPLES, _WORK = 20, 4, 1e9
 _EVIDENCE_STEPS, _MOST_COMPARED = 5, 300
 
 
-def _information_design(X: Array, y: Array, response: Response, scores: Array) -> list[tuple[Array, Array]]:
+def _information_design(X: Array, y: Outcome, response: Response, scores: Array) -> list[tuple[Array, Array]]:
     """For each output, rows and weights whose weighted products sum to the likelihood's curvature."""
     curvatures = response.slopes(scores)[1]
     designs = [(X - weights @ X / weights.sum(), weights) for weights in curvatures]
     if response.kind != COX:
         return designs
     # Each event also takes away the square of its risk set's mean.
-    (centred, weights), risk = designs[0], np.exp(scores[0] - scores.max())
-    first_at_risk = y["time"].searchsorted(y["time"][y["event"]])
-    sums = np.cumsum((np.column_stack([centred, np.ones(len(X))]) * risk[:, None])[::-1], axis=0)[::-1][first_at_risk]
-    return [(np.vstack([centred, sums[:, :-1] / sums[:, -1:]]), np.append(weights, -np.ones(len(sums))))]
+    (centred, weights), risk = designs[0], response.weight * np.exp(scores[0] - scores.max())
+    time, event = y.values["time"], y.values["event"]
+    mass = np.column_stack([centred, np.ones(len(X))]) * risk[:, None]
+    sums = np.cumsum(mass[::-1], axis=0)[::-1][time.searchsorted(time[event])]
+    sums -= still_to_enter(observed(y), mass.T, time[event]).T
+    return [(np.vstack([centred, sums[:, :-1] / sums[:, -1:]]), np.append(weights, -response.weight[event]))]
 
 
 def posterior(
-    X: Array, y: Array, context: Context, worth: float = 1.0, settled: tuple[float, float] | None = None
+    X: Array, y: Outcome, context: Context, worth: float = 1.0, settled: tuple[float, float] | None = None
 ) -> tuple[Array, Array, tuple[float, float]]:
     """Means and SDs as (outputs, features), and the prior's SD with the noise's variance.
 
     A row counts as `worth` independent ones. Unless `settled` gives the last two, MacKay's updates raise the evidence.
     """
-    if context.task == "survival":
-        order = np.argsort(y["time"], kind="stable")
-        X, y = X[order], y[order]
+    X, y = in_order_of_time(X, y, context)
     response = Response.of(y, context)
     _, axes, components = decompose(X - X.mean(axis=0))
     solver, (prior_sd, noise) = Solver(components, response), settled or (X.shape[1] ** -0.5, 1.0)
@@ -65,7 +66,7 @@ def mean_kendall_tau(scores: Array) -> float:
     return float((orders @ orders.T)[np.triu_indices(len(scores), 1)].mean()) if len(upper[0]) else 1.0
 
 
-def rank_features(X: Array, y: Array, context: Context, worth: float, resamples: list[Array]) -> Arrays:
+def rank_features(X: Array, y: Outcome, context: Context, worth: float, resamples: list[Array]) -> Arrays:
     """Each feature's posterior for the output that it bears on most, and its strength in each resample of rows."""
     means, sds, settled = posterior(X, y, context, worth)
     output, each = np.abs(means / sds).argmax(axis=0), np.arange(X.shape[1])
@@ -73,9 +74,10 @@ def rank_features(X: Array, y: Array, context: Context, worth: float, resamples:
     refits = (posterior(X[rows], y[rows], context, worth, settled) for rows in resamples[:count])
     strengths = np.array([np.abs(mean / sd).max(axis=0) for mean, sd, _ in refits])
     compared = np.random.default_rng(context.seed).permutation(X.shape[1])[:_MOST_COMPARED]
+    unit = mean_and_sd(y)[1] if context.task == "regression" else 1.0
     return {
-        "mean": means[output, each] * (y.std() if context.task == "regression" else 1.0),
-        "sd": sds[output, each] * (y.std() if context.task == "regression" else 1.0),
+        "mean": means[output, each] * unit,
+        "sd": sds[output, each] * unit,
         "output": output,
         "resampled_ranks": 1 + (-strengths).argsort(axis=1, kind="stable").argsort(axis=1),
         "stability": np.array([mean_kendall_tau(strengths[:, compared])]),

@@ -22,7 +22,7 @@ class Svm:
     def __init__(self, params: Params, context: Context) -> None:
         self.params, self.task, self.seed = dict(params), context.task, context.seed
 
-    def fit(self, X: Array, y: Array, groups: Array) -> Self:
+    def fit(self, X: Array, y: Array, groups: Array, sample_weight: Array | None = None) -> Self:
         settings = {"C": self.params["C"], "gamma": self.params["gamma"] / (X.var(axis=0).sum() or 1.0)}
         _, first, patient = np.unique(groups, return_index=True, return_inverse=True)
         # Dealt in order of outcome, so that every fold and every thinning holds each class that it can.
@@ -35,7 +35,7 @@ class Svm:
             kept |= np.bincount(y)[y] < step * _CALIBRATION_FOLDS**2
             folds = PredefinedSplit(np.unique(turn[kept], return_inverse=True)[1] % _CALIBRATION_FOLDS)
             self.model = CalibratedClassifierCV(SVC(class_weight="balanced", **settings), cv=folds, ensemble=False)
-        self.model.fit(X[kept], y[kept])
+        self.model.fit(X[kept], y[kept], **({} if sample_weight is None else {"sample_weight": sample_weight[kept]}))
         return self
 
     def predict(self, X: Array) -> Array:

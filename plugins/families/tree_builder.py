@@ -14,10 +14,10 @@ from numba.extending import intrinsic
 from advisor.plugin import Array, Arrays
 
 from ..common.compiling import compiled
-from .likelihood import derivatives
+from .likelihood import Response
 
 BINS = 64  # the bins that a node occupies then fit one machine word
-_BLOCK, _SWEPT_NODES, _NO_ROWS = 256, 64, np.empty((0, 0))
+_BLOCK, _SWEPT_NODES, _NO_ROWS, _ROUNDS_A_SETTLING = 256, 64, np.empty((0, 0)), 12
 
 
 def _counting_zeros(instruction: str) -> Any:
@@ -321,11 +321,13 @@ class TreeBuilder:
         _add_tree(gradient, curvature, *self._workspace, self.trees, scores)
         self.trees += 1
 
-    def boost(self, kind: int, target: Array, scores: Array, until: int) -> None:
+    def boost(self, response: Response, scores: Array, until: int) -> None:
         """Add trees until there are `until`, each a Newton step on `scores`, which it updates."""
         gradient, curvature = np.empty_like(scores), np.empty_like(scores)
         while self.trees < until:
-            derivatives(kind, target, scores, gradient, curvature)
+            if self.trees % _ROUNDS_A_SETTLING == 0:
+                response.settle(scores)
+            response.descend(scores, gradient, curvature)
             self.grow(gradient, curvature, scores)
 
     def gains(self) -> Array:

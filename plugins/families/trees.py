@@ -1,13 +1,14 @@
 """A small tree, and forests."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from advisor.plugin import Array, Arrays
+from advisor.plugin import Array, Arrays, Outcome, effective_rows, repeated_rows
 
-from ..common.curves import Steps, breslow
+from ..common.curves import Steps, breslow, observed
 from .model import MeanModel
 from .sizes import FOREST_TREES, MOST_ROWS_A_TREE
 from .tree_builder import TreeBuilder, TreeSettings, sum_of_trees
@@ -39,15 +40,27 @@ class Forest(MeanModel):
             replace=not self.random_cuts or rows > MOST_ROWS_A_TREE,
         )
 
-    def states(self, X: Array, y: Array, values: Sequence[int]) -> Iterable[Arrays]:
+    def states(self, X: Array, y: Outcome, values: Sequence[int]) -> Iterable[Arrays]:
         if self.context.task == "survival":
-            state, observed, exposure = _events_by_period(y, self.params["periods"])
-            gradient, curvature, l2 = observed - exposure, exposure, 1.0 / len(exposure)
+            state, events, exposure = _events_by_period(y, self.params["periods"])
+            gradient, curvature, l2 = events - exposure, exposure, 1.0 / len(exposure)
         else:
-            targets = self.targets(y).T
-            state = {"mean": targets.mean(axis=1)}
+            targets = self.targets(y.values).T
+            state = {"mean": np.average(targets, axis=1, weights=y.weight)}
             gradient, curvature, l2 = targets - state["mean"][:, None], np.ones(targets.shape), 0.02
         trees, settings = self.settings(len(X), min(values), l2)
+        if y.weight is not None:
+            # A leaf of one row ignores its weight, so each tree gets a sample that is drawn like the population.
+            rows, drawn = (
+                repeated_rows(y.weight, self.context.seed),
+                min(settings.rows, round(effective_rows(y.weight))),
+            )
+            X, gradient, curvature, settings = (
+                X[rows],
+                gradient[:, rows],
+                curvature[:, rows],
+                replace(settings, rows=drawn),
+            )
         builder = TreeBuilder(X, len(gradient), trees, settings, self.context.seed)
         gradient, curvature = np.ascontiguousarray(gradient), np.ascontiguousarray(curvature)
         for _ in range(trees):
@@ -84,14 +97,15 @@ def _products(rows: Array) -> Array:
     return (rows[:, :, None] * rows[:, None]).reshape(len(rows), -1)
 
 
-def _events_by_period(y: Array, periods: int) -> tuple[Arrays, Array, Array]:
+def _events_by_period(y: Outcome, periods: int) -> tuple[Arrays, Array, Array]:
     """The pooled hazard, and each row's observed and expected events in periods of equally many events."""
-    baseline = breslow(y)
-    hazard = baseline.at(y["time"])
-    inner = np.quantile(hazard[y["event"]], np.arange(1, periods) / periods, method="lower")
+    baseline, event = breslow(observed(y)), y.values["event"]
+    hazard = baseline.at(y.values["time"])
+    inner = np.quantile(hazard[event], np.arange(1, periods) / periods, method="lower")
     cuts = np.concatenate([[0.0], inner, [np.inf]])
-    observed = y["event"] & (hazard > cuts[:-1, None]) & (hazard <= cuts[1:, None])
-    return {"times": baseline.times, "hazard": baseline.values, "cuts": cuts}, observed, _by_period(hazard, cuts)
+    events = event & (hazard > cuts[:-1, None]) & (hazard <= cuts[1:, None])
+    expected = _by_period(hazard, cuts) - (0.0 if y.entry is None else _by_period(baseline.at(y.entry), cuts))
+    return {"times": baseline.times, "hazard": baseline.values, "cuts": cuts}, events, expected
 
 
 def _by_period(hazard: Array, cuts: Array) -> Array:

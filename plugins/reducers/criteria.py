@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from advisor.plugin import Array
+from advisor.plugin import Array, Outcome
 
-from ..common.curves import breslow
+from ..common.curves import martingale_residuals, observed
 
 
-def targets_of(y: Array, task: str) -> Array:
+def targets_of(y: Array, task: str, entry: Array | None = None) -> Array:
     """The outcome as numeric columns: an indicator a class, the value, or the martingale residual."""
     if task == "classification":
         return (y[:, None] == np.unique(y)).astype(float)
-    return (y["event"] - breslow(y).at(y["time"]) if task == "survival" else y)[:, None]
+    return (martingale_residuals(observed(Outcome(y, entry=entry))) if task == "survival" else y)[:, None]
 
 
 def standardised(X: Array) -> Array:

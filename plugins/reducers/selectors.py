@@ -21,14 +21,14 @@ class Selector(Transformer, ABC):
     def choose(self, X: Array, targets: Array, size: int, groups: Array) -> Array:
         """The positions of at most `size` columns, which is fewer than there are."""
 
-    def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
+    def fit(self, X: Array, y: Array, groups: Array | None = None, entry: Array | None = None) -> Self:
         scaled, size = standardised(X), int(self.params["features"])
         if size < 1:
             raise ValueError("`features` must be 1 or more")
         kept = np.flatnonzero(scaled.any(axis=0)) if scaled.any() else np.arange(1)
         if size < len(kept):
             owners = np.arange(len(X)) if groups is None else groups
-            kept = kept[self.choose(scaled[:, kept], targets_of(y, self.context.task), size, owners)]
+            kept = kept[self.choose(scaled[:, kept], targets_of(y, self.context.task, entry), size, owners)]
         self.state = {"kept": np.sort(kept)}
         return self
 

@@ -61,26 +61,3 @@ def logistic_fit(design: Array, target: Array, weights: Array, offset: Array | f
         if size < 1e-4:
             return coefficients
     return np.full(len(design), np.nan)
-
-
-def confusion(positive: Array, called: Array) -> dict[str, tuple[int, int]]:
-    """Sensitivity TP/(TP+FN), specificity TN/(TN+FP), PPV TP/(TP+FP) and NPV TN/(TN+FN), as successes and trials."""
-    hits, rejections = int((positive & called).sum()), int((~positive & ~called).sum())
-    return {
-        "sensitivity": (hits, int(positive.sum())),
-        "specificity": (rejections, int((~positive).sum())),
-        "ppv": (hits, int(called.sum())),
-        "npv": (rejections, int((~called).sum())),
-    }
-
-
-def threshold_for(sensitivity: float, positive: Array, probability: Array) -> float:
-    """The threshold expected to reach this sensitivity on new patients: the k-th lowest of n misses k/(n+1)."""
-    ordered = np.sort(probability[positive])
-    return float(ordered[max(0, math.floor((1 - sensitivity) * (len(ordered) + 1) + 1e-9) - 1)])
-
-
-def net_benefit(positive: Array, probability: Array, threshold: float) -> float:
-    """TP/n − FP/n · t/(1 − t), treating when p ≥ t (Vickers and Elkin 2006)."""
-    treated = probability >= threshold
-    return float(np.mean(treated & positive) - np.mean(treated & ~positive) * threshold / (1 - threshold))

@@ -1,17 +1,19 @@
 """Pictures of held-out predictions, as plain data. Every point stands for a group of rows or a fixed threshold."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
-from advisor.plugin import FEWEST_TO_SHOW, Array, Json
+from advisor.plugin import FEWEST_TO_SHOW, Array, Json, Outcome, rounded, shared_values
 
-from ..common.curves import competing, incidence
-from . import binary, censored
+from ..common.curves import competing, entries, incidence, weights
+from . import censored
+from .calibration_curves import Curve
+from .risks import Risks
 
-_MOST_BINS, _ROWS_A_BIN = 10, 15
-Classes = Mapping[str, tuple[Array, Array]]
-"""For each class, which rows have it and its predicted probability."""
+_MOST_BINS, _ROWS_A_BIN, _CURVE_POINTS, _MOST_BANDS = 10, 15, 21, 4
+Events = Mapping[str, Risks]
 
 
 def _series(name: str, x: Array | list[float], y: Array | list[float], style: str = "line") -> Json:
@@ -29,11 +31,12 @@ def _bins(values: Array, patients: Array, count: int | None = None) -> list[Arra
     return [order]
 
 
-def roc(classes: Classes) -> Json:
+def roc(events: Events) -> Json:
     rates, series = np.linspace(0, 1, 51), []
-    for label, (positive, p) in classes.items():
+    for label, (positive, p, weight, _) in events.items():
         if not positive.all():
-            found = (p[positive] > np.quantile(p[~positive], 1 - rates[:-1], method="higher")[:, None]).mean(axis=1)
+            cuts = np.quantile(p[~positive], 1 - rates[:-1], method="inverted_cdf", weights=weight[~positive])
+            found = np.average(p[positive] > cuts[:, None], 1, weight[positive])
             series.append(_series(label, np.append(0, rates), [0, *found, 1]))
     return {
         "title": "ROC curve",
@@ -44,47 +47,77 @@ def roc(classes: Classes) -> Json:
     }
 
 
-def calibration(classes: Classes, patients: Array) -> Json:
-    series = []
-    for label, (positive, p) in classes.items():
-        bins = _bins(p, patients)
-        series.append(
-            _series(label, [p[rows].mean() for rows in bins], [positive[rows].mean() for rows in bins], "marked")
-        )
+def _against_predicted(name: str, colour: int, in_full: bool, *rows: Array) -> list[Json]:
+    """The smooth curve of `rows`, as `Curve.fit` takes them and, if `in_full`, its band and groups of patients."""
+    outcome, predicted, weight, patient = rows
+    known = np.flatnonzero(weight > 0)
+    bins = [known[each] for each in _bins(predicted[known], patient[known])] if len(known) else []
+    centres, means = ([np.average(each[own], weights=weight[own]) for own in bins] for each in (predicted, outcome))
+    ends = shared_values(np.quantile(predicted, [[0.01], [0.99]]), predicted[:, None], patient)[:, 0]
+    series = [_series("", centres, means, "dots")]
+    if (curve := Curve.fit(*rows)) and np.isfinite(ends).all():
+        fitted, low, high = curve.at(x := np.linspace(ends[0], ends[1], _CURVE_POINTS))
+        band = _series("", np.append(x, x[::-1]), np.append(low, high[::-1]), "band")
+        series = [*[band, *series] * in_full, _series(name, x, fitted)]
+    return [each | {"colour": colour} for each in series]
+
+
+def _calibration(title: str, x: str, y: str, series: list[Json], ends: list[float]) -> Json:
     return {
-        "title": "Calibration",
-        "x": "predicted probability",
-        "y": "observed share",
-        "caption": "Each point is a group of patients with similar predictions. On the diagonal they came true.",
-        "series": [*series, _series("ideal", [0, 1], [0, 1], "guide")],
+        "title": title,
+        "x": x,
+        "y": y,
+        "caption": "On the diagonal, predictions came true. The line is a smooth fit with its 95% band, and each dot "
+        "is a group of patients with similar predictions.",
+        "series": [*series, _series("ideal", ends, ends, "guide")],
     }
 
 
-def decision_curve(positive: Array, p: Array) -> Json:
-    thresholds = np.linspace(0.02, 0.9, 45)
-    model, everyone = (
-        np.array([binary.net_benefit(positive, each, t) for t in thresholds]) for each in (p, np.ones(len(p)))
-    )
-    floor = -0.2 * positive.mean()
+def calibration(events: Events, title: str = "Calibration") -> Json:
+    in_full = len(events) <= _MOST_BANDS
+    series = [
+        each for at, (name, own) in enumerate(events.items()) for each in _against_predicted(name, at, in_full, *own)
+    ]
+    top = max((max(point) for each in series for point in each["points"]), default=1.0)
+    return _calibration(title, "predicted risk", "observed risk", series, [0, top])
+
+
+def decision_curve(events: Events, title: str = "Decision curve") -> Json:
+    risks = [own.observed for own in events.values()]
+    last = float(np.clip(np.ceil(40 * max(risks, default=1)) / 10, 0.1, 0.9))
+    thresholds, floor, series = np.linspace(0, last, 46)[1:], -0.2 * max(risks, default=0), []
+    for colour, (name, own) in enumerate(events.items()):
+        for everyone, label, style in ((False, "model", "line"), (True, "treat all", "dashed")):
+            values = np.array([own.net_benefit(each, everyone) for each in thresholds])
+            label = label if len(events) == 1 else "" if everyone else name
+            series.append(
+                _series(label, thresholds, np.where(values > floor, values, np.nan), style) | {"colour": colour}
+            )
     return {
-        "title": "Decision curve",
+        "title": title,
         "x": "threshold probability",
         "y": "net benefit",
-        "caption": "Acting on the model helps where its curve is above both others, at this sample's prevalence.",
-        "series": [
-            _series("model", thresholds, np.where(model > floor, model, np.nan)),
-            _series("treat all", thresholds, np.where(everyone > floor, everyone, np.nan), "dashed"),
-            _series("treat none", [0, 0.9], [0, 0], "guide"),
-        ],
+        "caption": "Acting on the model helps where its line is above treating all (dashed) and treating none.",
+        "series": [*series, _series("treat none", [0, last], [0, 0], "guide")],
     }
 
 
-def residuals(y: Array, predicted: Array, patients: Array) -> list[Json]:
-    bins, errors = _bins(predicted, patients), y - predicted
-    centres, observed = ([each[rows].mean() for rows in bins] for each in (predicted, y))
-    low, middle, high = np.array([np.quantile(errors[rows], [0.1, 0.5, 0.9]) for rows in bins]).T
-    ends = [centres[0], centres[-1]]
+def residuals(y: Outcome, predicted: Array) -> list[Json]:
+    bins, errors, weight = _bins(predicted, y.patient), y.values - predicted, y.relative_weight
+    centres = [predicted[rows].mean() for rows in bins]
+    if y.weight is None:
+        low, middle, high = np.array([np.quantile(errors[rows], [0.1, 0.5, 0.9]) for rows in bins]).T
+    else:  # each as the mean of its neighbours, since a weighted quantile is one patient's own error
+        exact = [
+            np.quantile(errors[rows], [0.1, 0.5, 0.9], method="inverted_cdf", weights=weight[rows]) for rows in bins
+        ]
+        low, middle, high = shared_values(np.reshape(exact, (-1, 1)), errors[:, None], y.patient).reshape(-1, 3).T
+    ends, series = (
+        [centres[0], centres[-1]],
+        _against_predicted("model", 0, True, y.values, predicted, weight, y.patient),
+    )
     return [
+        _calibration("Calibration", "predicted value", "observed mean", series, ends),
         {
             "title": "Residuals",
             "x": "predicted value",
@@ -97,23 +130,17 @@ def residuals(y: Array, predicted: Array, patients: Array) -> list[Json]:
                 _series("no error", ends, [0, 0], "guide"),
             ],
         },
-        {
-            "title": "Calibration",
-            "x": "predicted value",
-            "y": "observed mean",
-            "caption": "Each point is a group of patients with similar predictions. On the diagonal they came true.",
-            "series": [_series("model", centres, observed, "marked"), _series("ideal", ends, ends, "guide")],
-        },
     ]
 
 
 def risk_groups(y: Array, risk: Array, curves: Array, grid: Array, patients: Array) -> Json:
-    times, series, as_risk = np.linspace(0, grid[-1], 41), [], competing(y).any()
+    start = 0.0 if (entry := entries(y)) is None else rounded(entry.min(), math.floor)
+    times, series, as_risk = np.linspace(start, grid[-1], 41), [], competing(y).any()
     bins = _bins(risk, patients, 3)
     looks = [[(0, "all")], [(2, "low risk"), (1, "high risk")], [(2, "low risk"), (0, "middle"), (1, "high risk")]]
     for (colour, name), rows in zip(looks[len(bins) - 1], bins, strict=True):
         observed = np.where(times <= y["time"][rows].max(), incidence(y[rows]).at(times), np.nan)
-        predicted = 1 - curves[rows].mean(axis=0)
+        predicted = 1 - np.average(curves[rows], 0, weights(y)[rows])
         series += [
             _series(name, times, observed if as_risk else 1 - observed, "steps") | {"colour": colour},
             _series("", grid, predicted if as_risk else 1 - predicted, "dots") | {"colour": colour},

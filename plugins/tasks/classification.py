@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field
 
 from advisor.plugin import (
     FEWEST_TO_SHOW,
@@ -19,7 +18,6 @@ from advisor.plugin import (
     DataError,
     Estimate,
     Json,
-    Keys,
     LinearForm,
     Metric,
     Name,
@@ -29,11 +27,9 @@ from advisor.plugin import (
     Proportion,
     Sampler,
     Scorer,
-    Share,
     Signal,
     SpecError,
     StudyFacts,
-    TargetKeys,
     Task,
     label_key,
     listing,
@@ -44,13 +40,16 @@ from advisor.plugin import (
 )
 
 from ..common.uncertainty import entropy
-from . import binary, charts, riley, signal
+from . import binary, charts, riley, signal, updating
+from .calibration_curves import calibration_index
 from .certificates import clopper_pearson, hoeffding
 from .labels import NO, YES, usual_positive
 from .ranked import RankingReporter
-from .wording import calibration_advice, interval, risk_departure
+from .risks import Risks, ThresholdKey, net_benefits, rule_in_words
+from .weighting import WeightedTargetKeys, mean, weighting_counts, weightless, weights_of, worth
+from .wording import calibration_advice, interval, net_benefit_table, rates, risk_departure, table_of
 
-MOST_CLASSES = 50
+MOST_CLASSES, _MOST_DECISION_CURVES = 50, 6
 _SHARPENING = 0.15
 """Without it, blends of the calibration tables have a median calibration slope of 1.2 on unseen rows."""
 _RATIO = "observed_over_expected"
@@ -58,7 +57,8 @@ _RATIO = "observed_over_expected"
 
 def _auc(task: "Classification", y: Outcome, p: Array, decision: Json) -> float:
     """The positive class's AUC or, among more classes, the mean AUC of each against the rest."""
-    scores = [binary.auc(y.values == label, p[:, label]) for label in task.contrasts if (y.values == label).any()]
+    present = (label for label in task.contrasts if (y.values == label).any())
+    scores = [binary.auc(y.values == label, p[:, label], y.weight) for label in present]
     return sum(scores) / len(scores) if scores else math.nan
 
 
@@ -73,7 +73,8 @@ def _brier(task: "Classification", y: Outcome, p: Array, decision: Json) -> floa
 
 def _balanced_accuracy(task: "Classification", y: Outcome, p: Array, decision: Json) -> float:
     """The mean over classes of the share of its rows that are called rightly."""
-    right, sizes = np.bincount(y.values, task.call(p, decision) == y.values), np.bincount(y.values)
+    weight = y.relative_weight
+    right, sizes = np.bincount(y.values, weight * (task.call(p, decision) == y.values)), np.bincount(y.values, weight)
     return float(np.mean(right[sizes > 0] / sizes[sizes > 0]))
 
 
@@ -84,20 +85,9 @@ def _as_values(labels: list[str]) -> Array:
     return np.array(labels, dtype=int if all(re.fullmatch(r"0|-?[1-9]\d{0,15}", each) for each in labels) else object)
 
 
-class Threshold(Keys):
-    probability: Share | None = None
-    sensitivity: Annotated[float, Field(gt=0, le=1)] | None = None
-
-
-def _one_threshold(value: Any) -> Any:
-    if isinstance(value, dict) and sum(each is not None for each in value.values()) != 1:
-        raise ValueError("give either a probability or {sensitivity: 0.9}")
-    return value if isinstance(value, dict | Threshold) else {"probability": value}
-
-
-class ClassificationKeys(TargetKeys):
+class ClassificationKeys(WeightedTargetKeys):
     positive: Name | None = None
-    threshold: Annotated[Threshold, BeforeValidator(_one_threshold, Threshold | Share)] | None = None
+    threshold: ThresholdKey = None
 
 
 class ClassificationSampler(Sampler["Classification"]):
@@ -110,6 +100,8 @@ class ClassificationSampler(Sampler["Classification"]):
             "classes": len(sizes),
             "prevalence": float(sizes[self.task.contrasts].min() / len(y)),
             "class_sizes": {self.task.names[at]: int(sizes[at]) for at in self.task.in_order},
+            **({} if self.task.positive is None else {"events": int(sizes[self.task.positive])}),
+            **weighting_counts(y),
         }
 
     @classmethod
@@ -176,11 +168,11 @@ class ClassificationPredictor(Predictor["Classification"]):
 
     def blend(self, predictions: Array, weights: Array) -> Array:
         """A mean of cautious models is more cautious than any of them, so it is moved away from the base rates."""
-        mean = super().blend(predictions, weights)
+        blended = super().blend(predictions, weights)
         if "base_rates" not in self.task.definition or (alike := weights @ weights) > 1 - 1e-9:
-            return mean
-        sharper = mean * (mean / self.task.definition["base_rates"]) ** (_SHARPENING * (1 - alike))
-        return sharper / (sharper @ np.ones(mean.shape[-1]))[..., None]
+            return blended
+        sharper = blended * (blended / self.task.definition["base_rates"]) ** (_SHARPENING * (1 - alike))
+        return sharper / (sharper @ np.ones(blended.shape[-1]))[..., None]
 
     def blend_extras(self, predictions: Array, weights: Array, extras: list[Arrays]) -> Arrays:
         """Splits the blend's entropy: what its members (and their weight draws) each admit, and their disagreement."""
@@ -213,9 +205,23 @@ class ClassificationPredictor(Predictor["Classification"]):
     def ranked_by(self, score: Array) -> Array | None:
         return None if self.task.positive is None else np.outer(score, np.arange(2) == self.task.positive)
 
+    def updates(self, y: Outcome, predictions: Array, X: Array) -> list[Json]:
+        weight = y.relative_weight[:, None]
+        if self.task.positive is None:
+            observed = y.values[:, None] == np.arange(len(self.task.labels))
+            return updating.Revision(updating.SOFTMAX, predictions, observed, weight, "the intercepts").steps(X)
+        return updating.Revision(updating.LOGIT, predictions[:, 1:], y.values[:, None], weight).steps(X)
+
+    def updated(self, predictions: Array, X: Array, update: Json) -> Array:
+        if self.task.positive is None:
+            return updating.apply(updating.SOFTMAX, predictions, X, update)
+        second = updating.apply(updating.LOGIT, predictions[:, 1:], X, update)
+        return np.hstack([1 - second, second])
+
 
 class ClassificationScorer(Scorer["Classification"]):
     loss_name = "log loss"
+    averages = (_RATIO,)
     metrics: ClassVar[Mapping[str, Metric]] = {
         "roc_auc": Metric("ROC AUC", _auc, chance=0.5, counted=True),
         "log_loss": Metric("log loss", _log_loss, higher_is_better=False, bounds=(0, math.inf)),
@@ -224,46 +230,44 @@ class ClassificationScorer(Scorer["Classification"]):
     }
 
     def losses(self, y: Outcome, predictions: Array) -> Array:
-        return binary.log_loss(predictions[..., np.arange(len(y)), y.values])
+        return y.relative_weight * binary.log_loss(predictions[..., np.arange(len(y)), y.values])
 
     def residuals(self, y: Outcome, predictions: Array) -> Array:
-        return predictions[..., self.task.contrasts] - (y.values[:, None] == np.array(self.task.contrasts))
+        errors = predictions[..., self.task.contrasts] - (y.values[:, None] == np.array(self.task.contrasts))
+        return errors if y.weight is None else errors * np.sqrt(y.relative_weight)[:, None]
 
     def decide(self, y: Outcome, predictions: Array) -> Json:
         shares = self.task.shares(y)
         if self.task.positive is None:
             return {"weights": (1 / shares).tolist()} if self.task.definition["balanced"] else {}
-        wanted = self.task.definition["threshold"] or {}
-        if "sensitivity" in wanted:
-            cut = binary.threshold_for(
-                wanted["sensitivity"], y.values == self.task.positive, predictions[:, self.task.positive]
-            )
-            return {"threshold": cut, "rule": f"chosen for a sensitivity of {wanted['sensitivity']:g}"}
-        if wanted:
-            return {"threshold": wanted["probability"], "rule": "as the spec asks"}
+        if wanted := self.task.definition["threshold"]:
+            return {"threshold": self._positive(y, predictions).threshold(wanted), "rule": rule_in_words(wanted)}
         return {
             "threshold": float(shares[self.task.positive]),
             "rule": "its prevalence, so that both classes count alike",
         }
 
-    def _confusion(self, y: Outcome, predictions: Array, decision: Json) -> dict[Place, tuple[int, int]]:
-        if self.task.positive is None:
-            return {("accuracy",): (int((self.task.call(predictions, decision) == y.values).sum()), len(y))}
-        counted = binary.confusion(
-            y.values == self.task.positive, self.task.call(predictions, decision) == self.task.positive
-        )
-        return {("threshold", name): pair for name, pair in counted.items()}
+    def _positive(self, y: Outcome, predictions: Array) -> Risks:
+        return next(iter(self.task.risks(y, predictions).values()))
 
     def statistics(self, y: Outcome, predictions: Array, decision: Json) -> dict[Place, float]:
-        fits = [binary.calibration(y.values == label, predictions[:, label]) for label in self.task.contrasts]
-        slope, intercept = np.mean(fits, axis=0)
-        counted = self._confusion(y, predictions, decision)
-        rates = {place: hits / trials if trials else math.nan for place, (hits, trials) in counted.items()}
-        ratios = {
-            place: np.mean(y.values == at) / max(predictions[:, at].mean(), 1e-12)
-            for place, at in self._ratios().items()
+        fits = [binary.calibration(*each[:3]) for each in self.task.risks(y, predictions).values()]
+        (slope, intercept), shares = np.mean(fits, axis=0), self.task.shares(y)
+        figures: dict[Place, float] = {("calibration", "slope"): slope, ("calibration", "intercept"): intercept}
+        figures |= {place: shares[at] / max(mean(predictions[:, at], y), 1e-12) for place, at in self._ratios().items()}
+        if self.task.positive is None:
+            return figures | {("accuracy",): mean(self.task.call(predictions, decision) == y.values, y)}
+        decided = self._positive(y, predictions).at(decision["threshold"])
+        return figures | {("threshold", name): value for name, value in decided.items()}
+
+    def estimates(self, y: Outcome, predictions: Array) -> dict[Place, Estimate]:
+        """The calibration index is the mean of the events' own, as are its ends."""
+        events = self.task.risks(y, predictions)
+        indices = [own for each in events.values() if (own := calibration_index(*each)).value is not None]
+        ends = {
+            end: np.mean([getattr(own, end) for own in indices]) if indices else None for end in Estimate.model_fields
         }
-        return {("calibration", "slope"): slope, ("calibration", "intercept"): intercept, **ratios, **rates}
+        return {("calibration", "ici"): Estimate(**ends)} | net_benefits(events)
 
     def _ratios(self) -> dict[Place, int]:
         """The place of each observed over expected in the result, with its class."""
@@ -272,10 +276,12 @@ class ClassificationScorer(Scorer["Classification"]):
         return {("calibration", _RATIO): self.task.positive}
 
     def proportions(self, y: Outcome, predictions: Array, decision: Json) -> dict[Place, Proportion]:
-        counted = {
-            place: Proportion(trials) for place, (_, trials) in self._confusion(y, predictions, decision).items()
-        }
-        return counted | {place: Proportion(len(y), predictions[:, at].mean()) for place, at in self._ratios().items()}
+        rows = worth(y)
+        ratios = {place: Proportion(rows, mean(predictions[:, at], y)) for place, at in self._ratios().items()}
+        if self.task.positive is None:
+            return ratios | {("accuracy",): Proportion(rows)}
+        counted = self._positive(y, predictions).trials(decision["threshold"])
+        return ratios | {("threshold", name): own for name, own in counted.items()}
 
     def drift_scores(self, y: Outcome) -> Array:
         return 1.0 * (y.values[:, None] == np.array(self.task.contrasts))
@@ -325,29 +331,47 @@ class ClassificationReporter(RankingReporter["Classification"]):
             level = "observed over expected " + ", ".join(f"{interval(ratios[name])} for '{name}'" for name in shown)
             verdict = calibration_advice(level, list(ratios.values()), [faults[name] for name in shown], slope)
             return [f"Accuracy {interval(estimates[('accuracy',)])}.", verdict]
-        names = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "PPV", "npv": "NPV"}
-        rates = ", ".join(f"{label} {interval(estimates['threshold', name])}" for name, label in names.items())
         cut, ratio = f"{decision['threshold']:.3g} ({decision['rule']})", estimates["calibration", _RATIO]
         return [
-            f"It predicts '{task.labels[task.positive]}' from a probability of {cut}: {rates}.",
+            f"It predicts '{task.labels[task.positive]}' from a probability of {cut}: {rates(estimates, 'threshold')}.",
             calibration_advice(f"observed over expected {interval(ratio)}", [ratio], [risk_departure(ratio)], slope),
         ]
 
     def charts(self, y: Outcome, predictions: Array) -> list[Json]:
-        classes = {
-            self.task.names[each]: (y.values == each, predictions[:, each])
-            for each in self.task.contrasts
-            if (y.values == each).any()
-        }
-        decisions = [charts.decision_curve(*own) for own in classes.values() if self.task.positive is not None]
-        return [charts.roc(classes), charts.calibration(classes, y.patient), *decisions]
+        events = {name: own for name, own in self.task.risks(y, predictions).items() if own.happened.any()}
+        useful = dict(sorted(events.items(), key=lambda each: -each[1].observed)[:_MOST_DECISION_CURVES])
+        return [charts.roc(events), charts.calibration(events), charts.decision_curve(useful)]
+
+    def tables(self, estimates: Mapping[Place, Estimate], decision: Json) -> list[Json]:
+        header, task = "estimate (95% interval)", self.task
+        found = [table_of("Calibration", estimates, {header: ("calibration",)})]
+        if task.positive is None:
+            names = (task.names[at] for at in task.in_order)
+            rows = [[name, interval(estimates["calibration", "classes", name, _RATIO])] for name in names]
+            found.append({"title": "Observed over expected, by class", "rows": [["class", header], *rows]})
+        else:
+            title = f"Acting on a risk of {decision['threshold']:.3g} or more"
+            found.append(table_of(title, estimates, {header: ("threshold",)}))
+        return [*found, net_benefit_table(estimates, "{}")]
+
+    def observed(self, y: Outcome) -> list[tuple[str, str]]:
+        sizes, shares = np.bincount(y.values, minlength=len(self.task.labels)), self.task.shares(y)
+        weighted = "" if y.weight is None else " when weighted"
+        return [(self.task.names[at], f"{sizes[at]:,} ({shares[at]:.1%}{weighted})") for at in self.task.in_order]
+
+    def headline(self) -> str:
+        return f"p_{self.task.labels[self.task.contrasts[-1]]}"
 
     def linear_form(self) -> LinearForm:
         if self.task.positive is None:
             formula = "P(class) = exp(its score) / the sum of exp(score) over all classes"
-            return LinearForm([f"score of '{label}'" for label in self.task.names], formula)
+            scores = [f"score of '{label}'" for label in self.task.names]
+            return LinearForm(
+                scores, formula, 1, "multinomial logistic regression", "odds ratio", f"'{self.task.names[0]}'"
+            )
         label, sign = self.task.labels[self.task.positive], -1 if self.task.positive == 0 else 1
-        return LinearForm([f"log-odds of '{label}'"], f"P('{label}') = 1 / (1 + exp(−score))", sign)
+        formula = f"P('{label}') = 1 / (1 + exp(−score))"
+        return LinearForm([f"log-odds of '{label}'"], formula, sign, "logistic regression", "odds ratio")
 
 
 class Classification(Task):
@@ -381,12 +405,20 @@ class Classification(Task):
         return ~np.isin(keys, ["", "na"])
 
     @classmethod
-    def define(cls, columns: Mapping[str, Cells], keys: ClassificationKeys, study: StudyFacts) -> Self:
-        cells = columns["target"]
+    def unusable(cls, columns: Mapping[str, Cells]) -> dict[str, Array]:
+        return weightless(columns)
+
+    @classmethod
+    def numbered(cls, cells: Cells, keys: Any) -> list[str]:
+        """The label keys by size and first appearance, so that their names cannot change a seeded fit."""
+        return [key for key, _ in Counter(cells.keys()).most_common()]
+
+    @classmethod
+    def define(cls, columns: Mapping[str, Cells], keys: Any, study: StudyFacts) -> Self:
+        cells, weight = columns["target"], weights_of(columns)
         spelled, found, options = cells.labels(), cells.keys(), keys.model_dump(exclude_none=True)
         shown, names = list(spelled.values()), list(spelled)
-        # Classes are numbered by size and first appearance, so that their names cannot change a seeded fit.
-        spelled = {key: spelled[key] for key, _ in Counter(found).most_common()}
+        spelled = {key: spelled[key] for key in cls.numbered(cells, keys)}
         labels = list(spelled.values())
         if len(labels) == 1:
             raise DataError(
@@ -418,25 +450,34 @@ class Classification(Task):
         return cls(
             {
                 "labels": labels,
-                "shown": shown,
+                "shown": labels if cls.ordered else shown,
                 "positive": positive,
                 "threshold": options.get("threshold"),
                 "balanced": balanced,
                 "uncertainty": study.has_files,
             }
             | ({"rare": rare} if rare else {})
-            | ({} if study.has_files else {"base_rates": [rounded(np.mean(found == key)) for key in spelled]})
+            | (
+                {}
+                if study.has_files
+                else {"base_rates": [rounded(np.average(found == key, weights=weight)) for key in spelled]}
+            )
         )
 
     def encode(self, columns: Mapping[str, Cells]) -> Outcome:
         position = {label_key(label): index for index, label in enumerate(self.labels)}
         y = np.array([position.get(key, -1) for key in columns["target"].keys()])  # noqa: SIM118
         columns["target"].refuse(y < 0, f"is not one of the model's classes ({listing(self.names)})")
-        return Outcome(y)
+        return Outcome(y, weight=weights_of(columns))
 
     def shares(self, y: Outcome) -> Array:
-        """Each class's share of these rows."""
-        return np.bincount(y.values, minlength=len(self.labels)) / len(y)
+        """Each class's share of the population that these rows stand for."""
+        return np.bincount(y.values, y.relative_weight, len(self.labels)) / len(y)
+
+    def risks(self, y: Outcome, predictions: Array) -> dict[str, Risks]:
+        """The yes-or-no events by which calibration and decisions are judged, under their names."""
+        weight = y.relative_weight
+        return {self.names[at]: Risks(y.values == at, predictions[:, at], weight, y.patient) for at in self.contrasts}
 
     def call(self, predictions: Array, decision: Json) -> Array:
         """The class that each row is given under this decision rule."""

@@ -1,4 +1,4 @@
-"""What the three table tasks' reporters share."""
+"""What the table tasks' reporters share."""
 
 from typing import TypeVar
 
@@ -8,9 +8,14 @@ TaskType = TypeVar("TaskType")
 
 
 class RankingReporter(Reporter[TaskType]):
-    """A reporter whose features are ranked by a Bayesian linear model."""
+    """A reporter whose features are ranked by a Bayesian linear model, and get intervals from a classical one."""
 
     def rank_features(self, X: Array, y: Outcome, context: Context, worth: float, resamples: list[Array]) -> Arrays:
         from ..families.ranking import rank_features
 
-        return rank_features(X, y.values, context, worth, resamples)
+        return rank_features(X, y, context, worth, resamples)
+
+    def unpenalised(self, X: Array, y: Outcome, context: Context) -> Arrays:
+        from ..families.unpenalised import unpenalised_fit
+
+        return unpenalised_fit(X, y, context)
