@@ -101,6 +101,10 @@ class AdvisorClassifier(ClassifierMixin, _Advisor):  # type: ignore[misc]
         y = column_or_1d(check_array(self._require(y), ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
+        if sample_weight is not None:
+            check_consistent_length(y, sample_weight)
+            if len(np.unique(y[column_or_1d(sample_weight) != 0])) < len(self.classes_):
+                raise ValueError("Every class needs rows whose weight is not zero.")
         names, given, overrides = np.array([str(each).strip() for each in self.classes_], object), self.spec or {}, {}
         keys = Cells(_TARGET, names, np.arange(len(names))).keys()
         if len(set(keys) - {"", "na"}) < len(keys):  # a table would merge these labels, or take one for a gap

@@ -113,7 +113,7 @@ class Backwards:
 
 class Blind(Ridge):
     def states(self, X, y, values):
-        return super().states(X, np.random.default_rng(0).permutation(y), values)
+        return super().states(X, y[np.random.default_rng(0).permutation(len(y))], values)
 
 
 class Forgetful(Ridge):

@@ -25,7 +25,9 @@ def test_every_statistic_is_its_uncensored_truth(other_rate):
     own, other, lost = (random.exponential(1 / rate, rows) for rate in (*rates, 0.9))
     first = np.minimum(own, other)
     y = outcome(
-        (own < other) & (own < lost), np.minimum(first, lost), (other < own) & (other < lost) if other_rate else None
+        (own < other) & (own < lost),
+        np.minimum(first, lost),
+        competing=(other < own) & (other < lost) if other_rate else None,
     )
     risk, happened = 1 - np.exp(-0.4 * np.exp(0.6 * x)), (own < other) & (own <= horizon)
     logit = np.log(risk / (1 - risk))[:, None]

@@ -30,7 +30,7 @@ def elderly(rows, seed=0):
 
 
 def outcome_of(data):
-    return outcome(data["event"] == "relapse", data["time"], data["event"] == "died")
+    return outcome(data["event"] == "relapse", data["time"], competing=data["event"] == "died")
 
 
 def test_incidence_agrees_with_scikit_survival_and_with_the_brier_weights():
@@ -43,7 +43,7 @@ def test_incidence_agrees_with_scikit_survival_and_with_the_brier_weights():
 
 
 def test_after_a_competing_event_the_event_never_comes():
-    y = outcome([False, True, False], [1, 5, 9], [True, False, False])
+    y = outcome([False, True, False], [1, 5, 9], competing=np.array([True, False, False]))
     assert censored.concordance(y, np.array([3, 2, 1])) == 0.5
 
 

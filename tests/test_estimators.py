@@ -17,7 +17,10 @@ from advisor_plugins.common.curves import outcome
         AdvisorClassifier(["logistic", "tree"], effort="quick"),
         AdvisorRegressor(["linear", "tree"], effort="quick"),
         AdvisorSurvival(["cox"], effort="quick"),
-    ]
+    ],
+    expected_failed_checks=lambda estimator: {
+        "check_sample_weight_equivalence_on_dense_data": "a sampling weight of 3 is one patient, and not three"
+    },
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

@@ -11,7 +11,7 @@ from sksurv.ensemble import ComponentwiseGradientBoostingSurvivalAnalysis
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import advisor
-from advisor.plugin import Context
+from advisor.plugin import Context, Outcome
 from advisor_plugins.common.curves import outcome
 from advisor_plugins.families import boosting, componentwise, linear, pairwise, parametric, trees
 from advisor_plugins.families.likelihood import Response
@@ -37,7 +37,7 @@ def test_a_family_learns_an_easy_signal_and_survives_saving(task, name, tmp_path
 
 
 def fitted(task, y, l1, l2, rows=slice(None), outputs=1):
-    solver = Solver(X[rows], Response.of(y[rows], Context(task, 0, outputs)))
+    solver = Solver(X[rows], Response.of(Outcome(y[rows]), Context(task, 0, outputs)))
     solver.fit(l1, l2)
     return solver.coef[:, :-1]
 
@@ -59,7 +59,7 @@ def test_logistic_on_many_rows_with_a_rare_outcome_matches_scikit_learn():
     random = np.random.default_rng(1)
     many = random.normal(size=(7000, 90))
     y = 1 * (many[:, :3].sum(axis=1) + random.logistic(size=7000) > 4)
-    solver = Solver(many, Response.of(y, Context("classification", 0)))
+    solver = Solver(many, Response.of(Outcome(y), Context("classification", 0)))
     solver.fit(0.0, 5.0)
     expected = linear_model.LogisticRegression(C=0.2, tol=1e-10, max_iter=1000).fit(many, y)
     assert solver.coef[0] == approx(np.append(expected.coef_, expected.intercept_), abs=1e-2)
@@ -73,7 +73,7 @@ def test_the_lasso_among_classes_matches_scikit_learn():
 
 def test_componentwise_boosting_gives_scikit_survivals_scores():
     model = componentwise.Componentwise({"rounds": 20}, Context("survival", 0)).fit_path(X, TIMES, [5, 20])[1]
-    rate = 0.3 / Response.of(np.sort(TIMES, order="time"), model.context).information()
+    rate = 0.3 / Response.of(Outcome(np.sort(TIMES, order="time")), model.context).information()
     expected = ComponentwiseGradientBoostingSurvivalAnalysis(learning_rate=rate, n_estimators=20).fit(X, TIMES)
     assert model.scores(X)[:, 0] == approx(expected.predict(X))
 

@@ -8,6 +8,7 @@ from pytest import approx  # noqa: PT013
 from samples import profile
 from scipy.stats import chi2
 
+from advisor.plugin import Outcome
 from advisor.screening.pac import Distance, predicted_gap
 from advisor_plugins import capacity
 from advisor_plugins.capacity.spectra import penalty_for, ridge_df
@@ -63,7 +64,10 @@ def test_laplace_posterior():
     from advisor_plugins.families.likelihood import Response
     from advisor_plugins.families.penalised import ridge_path
 
-    X, response = np.array([[1.0], [-1], [1], [-1]]), Response.of(np.array([1, 1, 0, 0]), Context("classification", 0))
+    X, response = (
+        np.array([[1.0], [-1], [1], [-1]]),
+        Response.of(Outcome(np.array([1, 1, 0, 0])), Context("classification", 0)),
+    )
     ((mean, intercept, scores),) = ridge_path(X, response, [1.0], as_df=False)
     assert (mean.item(), intercept.item()) == approx((0, 0))
     assert laplace_covariance(X, response.slopes(scores)[1][0], 1.0).item() == approx(0.5)

@@ -10,7 +10,7 @@ from scipy.optimize import approx_fprime
 from sklearn.metrics import roc_auc_score
 
 import advisor
-from advisor.plugin import Context
+from advisor.plugin import Context, Outcome
 from advisor.spec.loading import load_spec
 from advisor_plugins.common.curves import outcome
 from advisor_plugins.families import arctan, ranking
@@ -24,7 +24,7 @@ CONTEXT = Context("classification", 0)
 
 
 def landscape(activation="arctan"):
-    return arctan.Landscape(X, Response.of(CLASSES, CONTEXT), 15, activation, 0.2)
+    return arctan.Landscape(X, Response.of(Outcome(CLASSES), CONTEXT), 15, activation, 0.2)
 
 
 def test_network_test_values():
@@ -61,7 +61,9 @@ def test_the_network_learns_an_interaction(restart):
 
 
 def test_posterior_test_value():
-    mean, sd, _ = ranking.posterior(np.array([[1.0], [-1], [1], [-1]]), np.array([1, 1, 0, 0]), CONTEXT, settled=(1, 1))
+    mean, sd, _ = ranking.posterior(
+        np.array([[1.0], [-1], [1], [-1]]), Outcome(np.array([1, 1, 0, 0])), CONTEXT, settled=(1, 1)
+    )
     assert (mean[0, 0], sd[0, 0] ** 2) == pytest.approx((0, 0.5))
 
 
@@ -69,7 +71,7 @@ def test_the_cox_posterior_has_the_partial_likelihoods_curvature():
     from sksurv.linear_model.coxph import CoxPHOptimizer, CoxPHSurvivalAnalysis
 
     y = outcome(RANDOM.random(170) < 0.7, RANDOM.exponential(np.exp(-X[:, 0])).round(1) + 0.1)
-    mean, sd, _ = ranking.posterior(X, y, Context("survival", 0), settled=(0.5, 1))
+    mean, sd, _ = ranking.posterior(X, Outcome(y), Context("survival", 0), settled=(0.5, 1))
     theirs = CoxPHSurvivalAnalysis(alpha=4).fit(X, y).coef_
     optimiser = CoxPHOptimizer(X, y["event"], y["time"], np.full(9, 4.0), "breslow")
     optimiser.update(theirs)

@@ -66,8 +66,8 @@ def test_the_equation_reproduces_the_linear_models_predictions(case):
     ("task", "pictures"),
     [
         ("classification", ["ROC curve", "Calibration", "Decision curve"]),
-        ("regression", ["Residuals"]),
-        ("survival", ["Kaplan-Meier by risk group", "Brier score over time"]),
+        ("regression", ["Calibration", "Residuals"]),
+        ("survival", ["Calibration", "Decision curve", "Kaplan-Meier by risk group", "Brier score over time"]),
     ],
 )
 def test_the_report_has_its_parts_in_order_and_no_patient(trained, task, pictures):
@@ -76,15 +76,19 @@ def test_the_report_has_its_parts_in_order_and_no_patient(trained, task, picture
         "Expect",
         "Simplest",
         "Riley",
+        "Who was studied",
+        "The cohort",
+        "How good the model is",
+        *pictures,
+        "What the model is",
+        "model, in full",
+        "Methods",
+        "TRIPOD+AI",
+        "How the model was found",
+        "Feature ranking",
         "Capacity against ε",
         "observed gap",
         "Pareto front",
-        *pictures,
-        "Feature ranking",
-        "linear model, in full",
-        "The cohort",
-        "Methods",
-        "TRIPOD+AI",
     ]
     assert re.search(".*".join(map(re.escape, parts)), report, re.S)
     assert "R0-" not in report

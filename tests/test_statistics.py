@@ -14,6 +14,7 @@ from advisor.verdict.correction import Correction
 from advisor.verdict.resampling import resample
 from advisor_plugins.common import curves
 from advisor_plugins.tasks import Classification, binary, censored, certificates, riley
+from advisor_plugins.tasks.risks import Risks
 
 FOUR = times("1, 2+, 3, 4")
 
@@ -83,8 +84,8 @@ def test_calibration_slope():
 
 def test_net_benefit():
     positive, p = np.arange(100) < 25, np.repeat([0.9, 0.1, 0.9, 0.1], [20, 5, 10, 65])
-    assert binary.net_benefit(positive, p, 0.2) == approx(0.175)
-    assert binary.net_benefit(positive, np.ones(100), 0.2) == approx(0.0625)
+    assert Risks(positive, p, np.ones(100), np.arange(100)).net_benefit(0.2) == approx(0.175)
+    assert Risks(positive, p, np.ones(100), np.arange(100)).net_benefit(0.2, everyone=True) == approx(0.0625)
 
 
 @given(st.integers(0, 10**6), st.sampled_from([20, 80, 900]))

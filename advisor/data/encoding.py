@@ -83,8 +83,9 @@ class Encoder:
         return Encoder(self.state | {"mean": mean, "precision": precision})
 
     def imputed(self, raw: Array, table: Array) -> Array:
-        """`table`, which encodes `raw`, with each gap estimated from the row's other columns."""
+        """`table`, which encodes `raw`, with each gap estimated from the row's other columns, and no longer marked."""
         gaps, mean, table = self._gaps(raw), self.state["mean"], table.copy()
+        table[:, len(mean) :] = 0.0
         if (rows := gaps.any(axis=1)).any():
             known, gaps = table[rows, : len(mean)], gaps[rows]
             guessed = mean + imputation.expected((known - mean) * ~gaps, 1.0 * gaps, self.state["precision"])

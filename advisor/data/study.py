@@ -204,7 +204,8 @@ def _outcome(
     name, columns, patients = outcome_name(kind, names), outcome_cells(table, names), facts.patient
     usable = usable_rows(kind, columns, name)
     if (known := usable.rows).sum() < FEWEST_ROWS:
-        raise DataError(f"Only {known.sum()} rows have an outcome in '{name}'; at least {FEWEST_ROWS} are needed.")
+        problem = f"Only {known.sum()} rows have an outcome in '{name}'; at least {FEWEST_ROWS} are needed."
+        raise DataError(" ".join([problem, *usable.warnings * (usable.known != known).any().item()]))
     for role in kind.quantities:
         if columns[role].name not in roles.trusted:
             refuse_coded_outcome(columns[role].take(known), patients[known], role == "time")

@@ -95,10 +95,17 @@ def _fixed(value: float, error: float) -> str:
     return f"{round(value, decimals) + 0.0:.{decimals}f}".rstrip("0").rstrip(".") if decimals else f"{value:.0f}"
 
 
+def _at_reference(term: Term) -> float:
+    """What the commonest level adds. A reader expects that in the intercept."""
+    return (term.levels or {}).get(term.reference, 0.0)
+
+
 def _term(term: Term, error: float, imputed: bool) -> list[str] | None:
     if term.levels is not None:
-        points = "; ".join(f"{level}: {_fixed(value, error)}" for level, value in term.levels.items())
-        gap = "imputed" if imputed else _fixed(term.if_missing, error)
+        points = "; ".join(
+            f"{level}: {_fixed(value - _at_reference(term), error)}" for level, value in term.levels.items()
+        )
+        gap = "imputed" if imputed else _fixed(term.if_missing - _at_reference(term), error)
         return [term.feature, points, gap, ""] if any(term.levels.values()) or term.if_missing else None
     if term.curve:
         points = "; ".join(f"at {x:g}: {_fixed(y, error)}" for x, y in term.curve)
@@ -106,9 +113,8 @@ def _term(term: Term, error: float, imputed: bool) -> list[str] | None:
         points = f"{_fixed(term.coefficient, error / (max(map(abs, term.range), default=1) or 1))} × value"
     else:
         return None
-    gap = ("imputed" if imputed else f"use {term.fill:.4g}") + f", and add {_fixed(term.if_missing, error)}" * (
-        abs(term.if_missing) > error
-    )
+    marked = f", and add {_fixed(term.if_missing, error)}" * (abs(term.if_missing) > error)
+    gap = "imputed" if imputed else f"use {term.fill:.4g}{marked}"
     return [term.feature, points, gap, " to ".join(f"{end:g}" for end in term.range)]
 
 
@@ -118,7 +124,7 @@ def terms(equation: Equation, score: LinearScore) -> Rows:
     rows = (_term(each, error, equation.imputed) for each in sorted(score.terms, key=lambda each: each.feature))
     return [
         ["column", "adds to the score", "if missing", "range in training"],
-        ["intercept", _fixed(score.intercept, error), "", ""],
+        ["intercept", _fixed(score.intercept + sum(map(_at_reference, score.terms)), error), "", ""],
         *filter(None, rows),
     ]
 

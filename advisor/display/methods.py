@@ -22,7 +22,7 @@ _MEDIAN = (
 )
 _REGRESSION = (
     "Missing values were replaced by their regression on the patient's other columns, under a covariance fitted to the "
-    "training rows by EM, with an indicator where they were common."
+    "training rows by EM."
 )
 _SITES = (
     "Each site's held-out figures were pooled by random-effects meta-analysis, with Paule and Mandel's variance "

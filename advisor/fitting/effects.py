@@ -115,7 +115,7 @@ class Effects:
             else:
                 low, high = (low, high) if low < high else term["range"]
                 yield f"{high:g} against {low:g}", low, high
-        if column in self.model.encoder.state["gapped"]:
+        if column in self.model.encoder.state["gapped"] and not self.model.imputed:
             yield f"missing against {against}", usual, np.nan
 
     @cached_property
@@ -159,7 +159,7 @@ class Effects:
         return found
 
 
-def equation(parts: list[list[Additive]], task: Task, imputed: bool, training: Training | None = None) -> Json:
+def equation(parts: list[list[Additive]], task: Task, training: Training | None = None) -> Json:
     """What a result states of `additive_parts`. Without the `training` rows there are no intervals."""
     scores, reasons = [], []
     outcomes = task.predictor.by_cause(training.y) if training else []
@@ -182,6 +182,6 @@ def equation(parts: list[list[Additive]], task: Task, imputed: bool, training: T
         "formula": form.formula,
         "effect": first.form.effect + f" against {form.against}" * bool(form.against),
         "no_interval": next(filter(None, reasons), None),
-        "imputed": imputed,
+        "imputed": first.imputed,
         "scores": scores,
     }

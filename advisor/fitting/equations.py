@@ -31,6 +31,12 @@ def rough_range(variable: Variable) -> list[float]:
     return [float(f"{each:.12g}") for each in ends]
 
 
+def _about(variable: Variable) -> Json:
+    return (
+        {"reference": variable.levels[int(variable.typical)]} if variable.levels else {"range": rough_range(variable)}
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Additive:
     """The scores of one fitted estimator, as a function of the features."""
@@ -38,6 +44,7 @@ class Additive:
     bag: Bag
     task: Task
     is_linear: bool
+    imputed: bool
     encoder: Encoder
     features: Sequence[Feature]
     variables: Sequence[Variable]
@@ -68,9 +75,12 @@ class Additive:
     @property
     def in_use(self) -> Array:
         """The encoded columns that can move a score."""
+        width = len(self.encoder.sources())
         if self.is_linear:
-            return np.flatnonzero(self.weights.any(axis=0))
-        return np.arange(len(self.encoder.sources())) if any(each["coef"] for each in self.updates) else self.kept
+            used = np.flatnonzero(self.weights.any(axis=0))
+        else:
+            used = np.arange(width) if any(each["coef"] for each in self.updates) else self.kept
+        return used[used < width - self.imputed * len(self.encoder.state["gapped"])]
 
     def scores(self, table: Array) -> Array:
         """Of encoded rows, as (rows, scores)."""
@@ -95,7 +105,11 @@ class Additive:
         """Encoded rows that are typical but for these values of one feature."""
         rows = np.tile(self.typical, (len(values), 1))
         rows[:, column] = values
-        return self.encoder.transform(rows)
+        return self._encoded(rows)
+
+    def _encoded(self, rows: Array) -> Array:
+        table = self.encoder.transform(rows)
+        return self.encoder.imputed(rows, table) if self.imputed else table
 
     def terms(self) -> list[tuple[float, list[Json]]]:
         """Each score's intercept and terms."""
@@ -103,26 +117,26 @@ class Additive:
         if not self.is_linear:
             return [self._probed(number) for number in range(len(origin))]
         used = {self.features[at].name for at in self.encoder.sources()[np.union1d(self.kept, self.in_use)]}
-        ranges = {each.name: {"range": rough_range(each)} for each in self.variables if not each.levels}
+        about = {each.name: _about(each) for each in self.variables if each.name in used}
         found = [self.encoder.in_units(row, self.features) for row in self.weights]
         return [
-            (float(start + constant), [own | ranges.get(own["feature"], {}) for own in terms if own["feature"] in used])
+            (float(start + constant), [own | about[own["feature"]] for own in terms if own["feature"] in used])
             for start, (constant, terms) in zip(origin, found, strict=True)
         ]
 
     def _probed(self, number: int) -> tuple[float, list[Json]]:
         """The terms found by changing one feature at a time from the typical row."""
-        usual = intercept = float(self.scores(self.encoder.transform(self.typical[None]))[0, number])
+        usual = intercept = float(self.scores(self._encoded(self.typical[None]))[0, number])
         terms: list[Json] = []
         for column in np.unique(self.encoder.sources()[self.in_use]):
             variable, fill = self.variables[column], float(self.typical[column])
             x = np.arange(len(variable.levels)) if variable.levels else self._grid(variable)
             *values, missing = (self.scores(self.varied(column, [*x, np.nan]))[:, number] - usual).tolist()
-            terms.append({"feature": variable.name, "if_missing": missing})
+            terms.append({"feature": variable.name, "if_missing": missing, **_about(variable)})
             if variable.levels:
                 terms[-1]["levels"] = dict(zip(variable.levels, values, strict=True))
             else:
-                terms[-1] |= {"fill": fill, "range": rough_range(variable), "curve": np.column_stack([x, values])}
+                terms[-1] |= {"fill": fill, "curve": np.column_stack([x, values])}
         tolerance = _CURVE_TOLERANCE * max(
             (np.ptp(each["curve"][:, 1]) for each in terms if "curve" in each), default=0
         )
@@ -179,9 +193,14 @@ def additive_parts(
     # An update acts on the task's own scale, and with competing events on no one cause's.
     if bool(updates) + bool(pipeline.other_causes) + hasattr(bags[0].estimator, "form") > 1:
         return []
+    if pipeline.imputed and any(each["coef"] for each in updates):  # which fill gaps with the median
+        return []
     shared: Json = {"encoder": encoder, "features": features, "variables": variables, "updates": updates}
     found = [
-        [Additive(bag=bag, task=cause, is_linear=family.linear, **shared) for (bag,) in own.parts]
+        [
+            Additive(bag=bag, task=cause, is_linear=family.linear, imputed=pipeline.imputed, **shared)
+            for (bag,) in own.parts
+        ]
         for own, cause in pipeline.causes(task)
     ]
     first = found[0][0]

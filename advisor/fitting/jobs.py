@@ -277,7 +277,7 @@ class Workload:
         variables = summarise(data.features, data.blocks["table"])
         parts = additive_parts(pipeline, data.task, encoder, data.features, variables)
         training = Training(blocks[IMPUTED if pipeline.imputed else "table"], data.y, blocks.part, context)
-        return {"equation": equation(parts, data.task, pipeline.imputed, training)} if parts else {}
+        return {"equation": equation(parts, data.task, training)} if parts else {}
 
 
 def half_of(dataset: Dataset, seed: int) -> Array:

@@ -81,7 +81,7 @@ class Task(ABC):
 
     @classmethod
     def unusable(cls, columns: Mapping[str, Cells]) -> dict[str, Array]:
-        """Masks of those `known` rows that say nothing, each under words such as "have a weight of 0"."""
+        """Masks of those `known` rows that say nothing, each under words such as "have a weight of zero"."""
         return {}
 
     @classmethod

@@ -18,6 +18,8 @@ class Term(Record):
     feature: str
     if_missing: float
     levels: dict[str, float] | None = None
+    reference: str = ""
+    """The commonest of the `levels`."""
     coefficient: Number
     fill: Number
     low: Number

@@ -53,7 +53,7 @@ def plan_outcome(study: Study, dataset: Dataset) -> Plan:
     asked = subgroups(study.table, spec.subgroups or [], study.patients)
     if dataset.design and folds and folds.design == "site":
         asked |= subgroups(study.table, [dataset.design.name], study.patients, by_value=True)
-    usual = usual_subgroups(dataset.features) if spec.subgroups is None else []
+    usual = usual_subgroups(dataset.features) if spec.subgroups is None and not asked else []
     groupings = subgroups(study.table, usual, study.patients) | asked
     baseline, prices = baseline_dataset(study, dataset), prices_of(study, dataset)
     return Plan(dataset, screen, folds, baseline, groupings, list(asked), prices)

@@ -24,7 +24,7 @@ from advisor.verdict.record import stated
 from advisor.verdict.revision import Revised, revise
 from advisor.verdict.subgroups import CALIBRATION
 
-_FOLDS, _FEWEST_PATIENTS = 10, 20
+_FEWEST_PATIENTS, _MOST_FOR_TEN_FOLDS = 20, 500
 _STILL_TRUE = (
     "outcome",
     "metric",
@@ -118,7 +118,7 @@ class _Updating:
             rows=cohort.table.rows[followed.known],
             layouts=layouts,
         )
-        folds = make_folds(data, _FOLDS, 1, seed)
+        folds = make_folds(data, 10 if len(y) <= _MOST_FOR_TEN_FOLDS else 5, 1, seed)
         told = {"flow": followed.flow, "warnings": [*followed.warnings, *folds.warnings, *task.scorer.unscorable(y)]}
         return cls(model, outcome, trained, replace(data, blocks=blocks), folds, told, seed)
 
@@ -156,7 +156,7 @@ class _Updating:
             return stated(task, {"card": card}, choice["decision"])
         variables = self.model.inputs.variables[: len(features)]
         parts = additive_parts(pipeline, task, self.outcome.encoder, features, variables, choice["updates"])
-        return {"equation": equation(parts, task, pipeline.imputed)} if parts else {}
+        return {"equation": equation(parts, task)} if parts else {}
 
     def finish(self) -> tuple[Json, RunSection, pd.DataFrame]:
         """The outcome's part of `model.json`, its section of the result, and its held-out predictions."""

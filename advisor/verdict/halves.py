@@ -17,7 +17,7 @@ from advisor.screening.candidates import Candidate
 
 _HALVES, _FEWER_HALVES, _FEWEST_HALVES, _GROUPS = 16, 8, 5, 15
 _WIDENING = 1.15
-"""Over Student's interval. `docs/method.md` says how it was chosen."""
+"""Over Student's interval. `docs/clinical.md` says how it was chosen."""
 
 
 class Half(NamedTuple):

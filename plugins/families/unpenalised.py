@@ -12,6 +12,8 @@ from .penalised import Solver
 _PENALTY = 1e-3
 """Only enough to keep a coefficient finite where a level has no events."""
 _NUDGE, _MOST_BUNDLES = 1e-5, 400
+_MOSTLY = 0.9
+"""With more patients than this share of the rows, the few twins are coincidences."""
 
 
 def unpenalised_fit(X: Array, y: Outcome, context: Context) -> Arrays:
@@ -44,7 +46,7 @@ def unpenalised_fit(X: Array, y: Outcome, context: Context) -> Arrays:
             break
     scores, (_, patient) = coef @ columns, np.unique(y.patient, return_inverse=True)
     covariance, unit = inverse, mean_and_sd(y)[1] if response.kind == GAUSSIAN else 1.0
-    if y.weight is not None or patient.max() + 1 < len(y):
+    if y.weight is not None or patient.max() + 1 < _MOSTLY * len(y):
         bundle, at_fit = (
             np.random.default_rng(0).permutation(patient.max() + 1)[patient] % _MOST_BUNDLES,
             pull(response, scores),
@@ -53,7 +55,9 @@ def unpenalised_fit(X: Array, y: Outcome, context: Context) -> Arrays:
         influence = np.array([at_fit - pull(each, scores) for each in lighter]) / 0.01 @ inverse
         covariance = influence.T @ influence * len(influence) / (len(influence) - 1)
     elif response.kind == GAUSSIAN:
-        covariance = inverse * np.square(response.target - scores).sum() / (len(y) - len(columns))
+        covariance = (
+            inverse * np.square(response.target - scores).sum() / (len(y) - np.linalg.matrix_rank(columns @ columns.T))
+        )
     contrasts = np.eye(len(coef)) - (response.kind == MULTINOMIAL) * np.eye(len(coef))[0]
     blocks = np.einsum("ka,aibj,kb->kij", contrasts, covariance.reshape(*coef.shape, *coef.shape), contrasts)
     return {"coef": unit * (contrasts @ coef)[:, :-1], "covariance": unit**2 * blocks[:, :-1, :-1]}

@@ -109,9 +109,10 @@ class ClassificationSampler(Sampler["Classification"]):
         if "events" in expected:
             if "rows" not in expected:
                 raise SpecError("expected.events", "without `rows`, give `prevalence` instead")
-            if "prevalence" in expected or expected["events"] >= expected["rows"]:
+            share = expected["events"] / expected["rows"]
+            if abs(expected.get("prevalence", share) - share) > 0.005 or share >= 1:
                 raise SpecError("expected.events", "give either `prevalence`, or fewer `events` than `rows`")
-            return expected | {"prevalence": expected["events"] / expected["rows"]}
+            return expected | {"prevalence": share}
         if "prevalence" not in expected:
             raise SpecError("expected.prevalence", "give the share of patients in the positive (or the rarest) class")
         return expected

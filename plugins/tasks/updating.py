@@ -16,7 +16,7 @@ from ..capacity.spectra import decompose
 
 _DEPARTURES = (0.05, 0.25, 1.0)
 """Prior variances of all that a refit adds to a score."""
-_MOST_AXES, _SLOPE_PENALTY, _EDGE = 100, 1.0, 1e-6
+_MOST_AXES, _SLOPE_PENALTY, _EDGE, _NUDGE = 100, 1.0, 1e-6, 1e-5
 
 
 class Link(NamedTuple):
@@ -89,16 +89,17 @@ class Revision:
             return np.concatenate([levels, [np.sum(errors * centred)], by_column.ravel()]) + ridge * unknowns
 
         def bend(step: Array) -> Array:
-            nudge = 1e-5 / max(np.abs(shift := added(step)).max(), 1e-300)
-            return pull((self.link.mean(scores + nudge * shift) - means) / nudge, step)
+            moved = steepness * added(step)
+            return pull(moved - means * moved.sum(axis=1, keepdims=True) if outputs > 1 else moved, step)
 
         unknowns, hessian = np.zeros(len(ridge)), LinearOperator((len(ridge),) * 2, bend, dtype=float)
         for _ in range(40):
             means = self.link.mean(scores := start + added(unknowns))
+            steepness = means if outputs > 1 else (self.link.mean(scores + _NUDGE) - means) / _NUDGE
             step = cg(hessian, -pull(means - self.observed, unknowns), rtol=1e-2, maxiter=40)[0]
             size = np.sqrt(np.square(added(step)).mean())
             unknowns += step / (1.0 if self.link is IDENTITY else max(1.0, size / 0.7))
-            if size < 1e-4:
+            if size < 1e-3:
                 break
         slope = float(1 + unknowns[columns]) if slope is None else slope
         if slope < 0:  # an old model is never turned round

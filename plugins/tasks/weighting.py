@@ -18,7 +18,11 @@ class WeightedTargetKeys(WeightKey, TargetKeys):
 
 
 def weightless(columns: Mapping[str, Cells]) -> dict[str, Array]:
-    return {f"have a '{own.name}' of 0": own.readable_numbers() == 0} if (own := columns.get("weight")) else {}
+    return (
+        {f"have a weight of zero in '{own.name}'": own.readable_numbers() == 0}
+        if (own := columns.get("weight"))
+        else {}
+    )
 
 
 def weights_of(columns: Mapping[str, Cells]) -> Array | None:
