@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from advisor.authoring.api import check_plugin, new_plugin, trust_plugin
     from advisor.errors import AdvisorError, AdvisorWarning, DataError, InputError, SpecError
     from advisor.estimators import AdvisorClassifier, AdvisorRegressor, AdvisorSurvival
-    from advisor.nightly.api import acknowledge, promote, rollback, triage
+    from advisor.exporting.api import export
+    from advisor.nightly.api import acknowledge, log, promote, rollback, triage
     from advisor.outside_models import explain
     from advisor.runs.run import Run
 
@@ -27,8 +28,10 @@ __all__ = [
     "check",
     "check_plugin",
     "explain",
+    "export",
     "init",
     "load",
+    "log",
     "new_plugin",
     "plugins",
     "promote",
@@ -45,7 +48,8 @@ _HOMES = {
     "errors": r".*(Error|Warning)",
     "estimators": r"Advisor.*",
     "authoring.api": r".*_plugin",
-    "nightly.api": r"triage|promote|rollback|acknowledge",
+    "nightly.api": r"triage|promote|rollback|acknowledge|log",
+    "exporting.api": r"export",
     "outside_models": r"explain",
     "api": r".*",
 }

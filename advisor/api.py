@@ -52,15 +52,16 @@ def init(data: Folder, folder: Folder = ".", task: str | None = None, **outcome:
     return spec_template(str(data), Path(folder), task, given, reading, installed())
 
 
-def check(spec: SpecSource, data: TableSource = None) -> Result:
+def check(spec: SpecSource, data: TableSource = None, restricted: bool = False) -> Result:
     """Return each column's role and type, and each outcome's sample. Raises whatever `run` would before training.
 
     `spec` is a YAML file or a dict. `data` is a path or a DataFrame, and replaces the spec's own.
+    A `restricted` spec runs no code of its own, downloads nothing, and reads no file outside its folder.
 
     >>> advisor.check(spec)["sample"]["rows"]
     442
     """
-    loaded, frame = _with_data(spec, data)
+    loaded, frame = _with_data(spec, data, restricted=restricted)
     with setting_of(loaded) as (_, registry):
         if frame is None and loaded.data is None and _is_planned(loaded):
             planned = screen_plan(loaded, registry)

@@ -17,11 +17,12 @@ from advisor.search.precompute import extract_features
 from advisor.search.search import search
 from advisor.verdict.comparisons import compare_selections
 from advisor.verdict.cost_front import choose_level
-from advisor.verdict.halves import fit_halves
 from advisor.verdict.instability import Observed, observe_distance
+from advisor.verdict.keeping import PORTABLE, with_halves
 from advisor.verdict.learning_curve import learning_curve
+from advisor.verdict.portable import portable_choice
 from advisor.verdict.ranking import rank_features
-from advisor.verdict.record import Findings, choices_of
+from advisor.verdict.record import Findings
 from advisor.verdict.references import best_linear, best_points, compare_with_baseline
 from advisor.verdict.subgroups import score_subgroups
 from advisor.verdict.verdict import adapted_verdict, reach_verdict
@@ -62,15 +63,18 @@ def _run_outcome(study: Study, plan: Plan, resources: Resources, end: float) -> 
         adapted = adapted_verdict(verdict, screen, found, scheduler, budget)
         linear = best_linear(spec, found, verdict, scheduler, budget)
         points = best_points(spec, verdict, scheduler, budget) if spec.points else None
-        choices = choices_of(verdict, linear, points) if spec.intervals else {}
-        halves = {
-            name: fit_halves(each.rechosen or [each.weights], scheduler, budget) for name, each in choices.items()
-        }
+        choices = {"recommended": verdict.recommended, "simplest": verdict.simplest}
+        choices |= {name: each.choice for name, each in (("linear", linear), ("points", points)) if each}
+        portable = None if dataset.layouts else portable_choice(verdict, screen, found, scheduler, budget)
+        choices |= {PORTABLE: portable} if portable else {PORTABLE: linear.choice} if linear else {}
+        choices = with_halves(choices, spec.intervals, scheduler, budget)
         ranking = rank_features(screen, verdict, scheduler, budget)
         curve = learning_curve(verdict, scheduler, budget) if spec.learning_curve else None
         observed = observe_distance(verdict, scheduler, budget) if screen.forecast else Observed()
     lacking = ["The points score"] * (spec.points and not points)
-    lacking += [f"The intervals of the {name} model" for name, own in halves.items() if not own]
+    lacking += [
+        f"The intervals of the {name} model" for name, own in choices.items() if spec.intervals and not own.halves
+    ]
     return Findings(
         workload=workload,
         screen=screen,
@@ -79,7 +83,8 @@ def _run_outcome(study: Study, plan: Plan, resources: Resources, end: float) -> 
         adapted=adapted,
         linear=linear,
         points=points,
-        halves=halves,
+        choices=choices | ({"adapted": adapted.recommended} if adapted else {}),
+        intervals=spec.intervals,
         warnings=[f"{each} could not be fitted, for lack of time or of patients." for each in lacking],
         ranking=ranking,
         curve=curve,

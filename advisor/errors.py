@@ -3,7 +3,8 @@
 import re
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 _OPEN, _CLOSE = "\ue000", "\ue001"
@@ -72,6 +73,15 @@ class SpecError(InputError):
     @property
     def marked(self) -> str:
         return ": ".join(part for part in (self.place, self.key, self.problem) if part)
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around imports that only an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f'This needs {error.name}, which `pip install ".[{extra}]"` adds.') from None
 
 
 def suggestion(word: str, valid: Iterable[str]) -> str:

@@ -5,11 +5,13 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["XDG_DATA_HOME"] = tempfile.mkdtemp()  # trusted plugin files stay out of the real store
 
 import json
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
+from forking import forked_command
 from hypothesis import settings
 from samples import cohort, spec_for
 
@@ -36,6 +38,12 @@ def compiled():
     params = {"rounds": 2, "depth": 1, "l2": 1, "cuts": "best", "feature_share": 1, "rate": 0.1}
     Boosting(params, Context("regression", 0)).fit(X, y).predict(X)
     concordance(outcome(y > 0, y), y)
+
+
+@pytest.fixture(scope="session")
+def torch_loaded():
+    """torch's optimisers import this on first use, which would take each forked worker seconds."""
+    import torch._dynamo  # noqa: F401
 
 
 @pytest.fixture
@@ -73,10 +81,36 @@ def trained():
 def cli(tmp_path):
     def call(*arguments, status=0, env=None):
         command = [sys.executable, "-m", "advisor", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=os.environ | (env or {}))
+        if env is None and "/dev/stdout" not in command:
+            done = forked_command(command[3:], tmp_path)
+        else:
+            done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=os.environ | (env or {}))
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         done.json = json.loads(done.stdout) if "--json" in arguments else None
         return done
 
     return call
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+
+
+@pytest.fixture
+def browser_page(browser):
+    """A page that fails the test if a script raises, or if anything but the page's own origin is asked for."""
+    context, faults = browser.new_context(), []
+    page = context.new_page()
+    page.on("pageerror", faults.append)
+    page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+    own = ("data:", "file:", "blob:", "http://127.0.0.1:")
+    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    yield page
+    context.close()
+    assert faults == []

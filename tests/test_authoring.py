@@ -78,7 +78,7 @@ def test_a_plugin_file_that_does_not_load_is_an_error(tmp_path, text, message):
     "name",
     dict.fromkeys(entry.component.name for entry in installed().entries if entry.package == "pac-advisor"),
 )
-def test_every_built_in_conforms(name):
+def test_every_built_in_conforms(name, torch_loaded):
     if name == "backbone":
         pytest.skip("it downloads a model")
     assert advisor.check_plugin(name, strict=True)["passed"]

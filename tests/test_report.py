@@ -137,29 +137,21 @@ def test_scans_are_on_their_own_page(pages):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_every_page_opens_offline_and_shows_users_text_as_text(pages):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
-        events = []
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happened: events.append(happened))
-        page.on(
-            "request",
-            lambda request: (
-                request.is_navigation_request() or request.url.startswith("data:") or events.append(request)
-            ),
-        )
-        for path in sorted(pages.glob("*.html")):
-            page.goto(path.as_uri())
-            assert page.locator("script, img[src=x]").count() == 0
-            if path.stem in (*TASKS, "index") or "explanation" in path.stem:
-                assert HOSTILE in page.inner_text("body")
-            assert page.locator("svg, img").count() > 0
-            for width in (1200, 360):
-                page.set_viewport_size({"width": width, "height": 800})
-                assert page.evaluate("document.documentElement.scrollWidth") <= width, path.name
-        assert page.pdf().startswith(b"%PDF")
+def test_every_page_opens_offline_and_shows_users_text_as_text(pages, browser_page):
+    page, events = browser_page, []
+    for event in ("console", "dialog"):
+        page.on(event, lambda happened: events.append(happened))
+    page.on(
+        "request", lambda asked: asked.is_navigation_request() or asked.url.startswith("data:") or events.append(asked)
+    )
+    for path in sorted(pages.glob("*.html")):
+        page.goto(path.as_uri())
+        assert page.locator("script, img[src=x]").count() == 0
+        if path.stem in (*TASKS, "index") or "explanation" in path.stem:
+            assert HOSTILE in page.inner_text("body")
+        assert page.locator("svg, img").count() > 0
+        for width in (1200, 360):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, path.name
+    assert page.pdf().startswith(b"%PDF")
     assert events == []

@@ -13,6 +13,7 @@ import yaml
 from doubles import family
 from PIL import Image
 from samples import TASKS, cohort, noise, quick
+from serving import Webhook
 
 import advisor
 from advisor.data.columns import Feature
@@ -244,8 +245,73 @@ def test_a_stored_history_of_format_1_goes_on_and_a_later_format_is_refused(tmp_
     cohort("regression", 120).to_csv(tmp_path / "specs/ward.csv", index=False)
     result = advisor.triage(tmp_path / "specs", tmp_path / "out")
     assert (result["night"], result["specs"][0]["run"], result["specs"][0]["new_patients"]) == (3, 3, 80)
-    assert advisor.promote("ward", tmp_path / "out", 2)["champion"]["number"] == 2
+    assert advisor.promote("ward", tmp_path / "out", 2, by="ana")["champion"]["number"] == 2
+    log = [(each["by"], each["run"]) for each in advisor.log(tmp_path / "out")["actions"]]
+    assert (log[0], log[-1]) == (("unknown", 1), ("ana", 2))
     with closing(sqlite3.connect(tmp_path / "out/history.sqlite")) as history:
-        history.execute("PRAGMA user_version = 2")
-    with pytest.raises(advisor.InputError, match="format 2"):
+        history.execute("PRAGMA user_version = 3")
+    with pytest.raises(advisor.InputError, match="format 3"):
         advisor.triage(tmp_path / "specs", tmp_path / "out")
+
+
+def test_an_operator_holds_promotions_hears_of_each_alert_once_and_reads_who_decided(ward, cli):
+    data, name = cohort("classification", 300), "ward"
+    ward.night(data[:150], **WEAK)
+    ward.put(data)
+    ward.put(data.assign(y=data["y"].mask(data.index == 3, "Jane Doe")), "<!here> typo", task="regression")
+    with Webhook() as hook:
+
+        def night(status):
+            hook.status = status
+            return advisor.triage(ward.specs, ward.out, jobs=1, manual_promotion=True, notify=hook.url)
+
+        first = night(500)
+        assert [(each["status"], each["promoted"]) for each in first["specs"]] == [
+            ("failed", False),
+            ("improved", False),
+        ]
+        assert "did not take" in first["warnings"][0]
+        assert night(200)["warnings"] == night(200)["warnings"] == []
+    assert [each["title"] for each in hook.taken] == [
+        f"advisor: {each} needs attention" for each in ("__here_ typo", name)
+    ]
+    assert "Jane" not in str(hook.taken)
+    advisor.acknowledge(name, ward.out, why="Seen.")
+    cli("promote", name, "--out", ward.out, "--why", "Agreed at the meeting.", "--by", "ana")
+    advisor.rollback(name, ward.out, by="ben")
+    log = advisor.log(ward.out, name)["actions"]
+    assert [(each["action"], each["run"]) for each in log] == [
+        ("promote", 1),
+        ("acknowledge", 1),
+        ("promote", 2),
+        ("rollback", 1),
+    ]
+    assert "ana promoted run 2. Agreed at the meeting." in (ward.out / "index.html").read_text()
+    with pytest.raises(advisor.InputError, match="Address 1 for alerts"):
+        advisor.triage(ward.specs, ward.out, notify="nowhere://secret")
+
+
+def test_restricted_specs_run_no_code_and_read_only_their_own_folder(ward, tmp_path, monkeypatch):
+    data = cohort("classification", 60)
+    data.to_csv(outside := tmp_path / "outside.csv", index=False)
+    (ward.specs / "code.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    Image.new("L", (8, 8)).save(ward.specs / "own.png")
+    (ward.specs / "linked.csv").symlink_to(outside)
+    (ward.specs / "scan.hdr").touch()
+    (ward.specs / "scan.img").symlink_to(outside)
+    ward.put(data, "fine")
+    ward.put(data, "plugin", plugins=["code.py"])
+    ward.put(data.assign(file="../outside.csv"), "manifest", inputs={"file": "signal"})
+    ward.put(data.assign(file="scan.hdr"), "pair", inputs={"file": "volume"})
+    ward.put(data, "model", models="boosting", settings={"boosting": {"cuts": str(outside)}})
+    for name, path in (("parent", "../outside.csv"), ("link", "linked.csv")):
+        (ward.specs / f"{name}.yaml").write_text(yaml.safe_dump(quick(data=path)))
+    found = advisor.triage(ward.specs, ward.out, jobs=1, restricted=True)["specs"]
+    assert [each["name"] for each in found if each["status"] != "failed"] == ["fine"]
+    for name in (each["name"] for each in found if each["status"] == "failed"):
+        with pytest.raises(advisor.InputError, match="restricted spec"):
+            advisor.check(ward.specs / f"{name}.yaml", restricted=True)
+    assert not (tmp_path / "ran").exists()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+    ward.put(data.assign(file="own.png"), "model", inputs={"file": "image"})
+    assert "needs a download" in " ".join(advisor.check(ward.specs / "model.yaml", restricted=True)["warnings"])

@@ -9,14 +9,15 @@ from typing import Any
 import typer
 
 import advisor
-from advisor.cli import models, plugins, studies, triage
+from advisor.cli import models, plugins, server, studies, triage
 
 _PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 app = typer.Typer(help=advisor.__doc__, add_completion=False, **_PLAIN)
 for command in (
     *(studies.init, studies.check, studies.screen, studies.run, studies.schema),
-    *(models.predict, models.validate, models.update, models.explain, models.refit),
-    *(triage.triage, triage.promote, triage.rollback, triage.acknowledge),
+    *(models.predict, models.validate, models.update, models.explain, models.export, models.refit),
+    *(triage.triage, triage.promote, triage.rollback, triage.acknowledge, triage.log),
+    *(server.serve, server.submit),
 ):
     app.command()(command)
 
@@ -26,6 +27,13 @@ plugins_app.command("new")(plugins.new_plugin)
 plugins_app.command("check")(plugins.check_plugin)
 plugins_app.command("trust")(plugins.trust_plugin)
 app.add_typer(plugins_app, name="plugins")
+
+users_app = typer.Typer(help="Manage who can sign in to a server.", **_PLAIN)
+users_app.command("add")(server.add_user)
+users_app.command("list")(server.list_users)
+users_app.command("reset")(server.reset_user)
+users_app.command("remove")(server.remove_user)
+app.add_typer(users_app, name="users")
 
 
 def main() -> None:

@@ -170,6 +170,29 @@ def explain(
         show(result, explanation_text(result.record) + (write_page(out, result) or hint))
 
 
+def export(
+    folder: RunFolder,
+    format: Annotated[str, typer.Option(help="onnx, calculator or mlflow.")],
+    out: Annotated[Path, typer.Option(help="The file to write; for mlflow, a new folder.")],
+    model: Annotated[str | None, typer.Option(help="By default, the best that the format can hold.")] = None,
+    label: Annotated[list[str] | None, typer.Option(metavar="COLUMN=TEXT", help="A calculator's label.")] = None,
+    unit: Annotated[list[str] | None, typer.Option(metavar="COLUMN=UNIT", help="A calculator's unit.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file that is already there.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a model that needs no advisor: an ONNX file, a page for the bedside, or an MLflow folder."""
+    from advisor.display.advice import with_interval
+    from advisor.plugin import Estimate
+
+    with reporting(as_json) as show:
+        named = {"labels": _pairs(label, "--label"), "units": _pairs(unit, "--unit")}
+        done = advisor.export(folder, format, out, model, overwrite=overwrite, **named)
+        score = f"{done['metric_label']} {with_interval(Estimate(**done['estimate']))}"
+        show(
+            done, f"Wrote the {done['model']} model to {out}. Expect {score}{' (synthetic data)' * done['synthetic']}."
+        )
+
+
 def refit(
     folder: RunFolder,
     data: Annotated[str | None, typer.Option(help="The training data, if they have moved.")] = None,

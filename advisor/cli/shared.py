@@ -29,7 +29,7 @@ RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that `r
 DataFile = Annotated[str, typer.Argument(metavar="DATA", help="A table, or example:NAME.")]
 OtherData = Annotated[str | None, typer.Option("--data", help="Use this file in place of the spec's data.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
-Which = Annotated[str, typer.Option("--model", help="recommended, simplest, linear or points.")]
+Which = Annotated[str, typer.Option("--model", help="recommended, simplest, linear, points or portable.")]
 Decimal = Annotated[str | None, typer.Option(help="The file's decimal mark, if it is ambiguous.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook that has several.")]
 Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if it is an unusual one.")]
@@ -38,6 +38,13 @@ AllowShift = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(help="Worker processes. By default one a core, up to 8.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")]
+Restricted = Annotated[
+    bool, typer.Option("--restricted", help="Run no code of a spec's, and read no file outside its folder.")
+]
+Notify = Annotated[
+    list[str] | None, typer.Option(metavar="URL", envvar="ADVISOR_NOTIFY", help="Send each alert to this Apprise URL.")
+]
+Manual = Annotated[bool, typer.Option("--manual-promotion", help="Only a person replaces a champion, in every spec.")]
 Page = Annotated[Path | None, typer.Option("--out", help="Also write an HTML page here.")]
 
 
@@ -89,7 +96,7 @@ def reporting(as_json: bool) -> Iterator[Callable[[dict[str, Any], str], None]]:
     def show(result: dict[str, Any], text: str) -> None:
         for warning in result.get("warnings", ()):
             tell(warning)
-        print(json.dumps(result, allow_nan=False) if as_json else text, file=stdout)
+        print(json.dumps(result, allow_nan=False) if as_json else text, file=stdout, flush=True)
 
     try:
         with redirect_stdout(sys.stderr), warnings.catch_warnings(action="always", category=AdvisorWarning):

@@ -16,6 +16,7 @@ from advisor.cli.shared import (
     Jobs,
     OtherData,
     Page,
+    Restricted,
     Scheduler,
     Sheet,
     SpecFile,
@@ -61,12 +62,12 @@ def init(
         show({"spec": str(out), "text": text}, f"Wrote {out}. Next: advisor check {out}")
 
 
-def check(spec: SpecFile, data: OtherData = None, as_json: AsJson = False) -> None:
+def check(spec: SpecFile, data: OtherData = None, restricted: Restricted = False, as_json: AsJson = False) -> None:
     """Validate a spec and its data, and show each column's role and type. Trains nothing."""
     from advisor.display.listings import check_text
 
     with reporting(as_json) as show:
-        result = advisor.check(spec, data)
+        result = advisor.check(spec, data, restricted)
         show(result, check_text(result.record))
 
 

@@ -115,7 +115,7 @@ class Dataset:
     def context(self, seed: int = 0) -> Context:
         """What a plugin is told about this study."""
         outputs = self.task.sampler.outputs(self.counts)
-        return Context(self.task.kind, seed, outputs, False, self.parts, self.channels, self.task.ordered)
+        return Context(self.task.kind, seed, outputs, False, self.parts, self.channels, self.task.ordered, shared=True)
 
     def encoder_of(self, rows: Array | slice) -> Encoder:
         """The encoder that these training rows teach."""

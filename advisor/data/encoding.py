@@ -7,7 +7,7 @@ import numpy as np
 
 from advisor.data import imputation
 from advisor.data.columns import Feature
-from advisor.plugin import Array, Arrays, Json, shared_values
+from advisor.plugin import Array, Arrays, Json, Tensor, shared_values
 
 MOST_LEVELS = 64
 IMPUTED, RAW = "imputed table", "raw"
@@ -65,7 +65,7 @@ class Encoder:
         return int(varying.sum()) - sum(2 < size < MOST_LEVELS for size in np.bincount(factors).tolist())
 
     def transform(self, raw: Array) -> Array:
-        columns = self._expand(raw)
+        columns = self._expand(raw).astype(float, copy=False)
         np.clip(columns, *self.state["bounds"], out=columns)
         columns -= self.state["centre"]
         columns /= self.state["scale"]
@@ -84,13 +84,12 @@ class Encoder:
 
     def imputed(self, raw: Array, table: Array) -> Array:
         """`table`, which encodes `raw`, with each gap estimated from the row's other columns, and no longer marked."""
-        gaps, mean, table = self._gaps(raw), self.state["mean"], table.copy()
-        table[:, len(mean) :] = 0.0
-        if (rows := gaps.any(axis=1)).any():
-            known, gaps = table[rows, : len(mean)], gaps[rows]
+        gaps, mean = self._gaps(raw), self.state["mean"]
+        known = table[:, : len(mean)]
+        if isinstance(gaps, Tensor) or gaps.any():
             guessed = mean + imputation.expected((known - mean) * ~gaps, 1.0 * gaps, self.state["precision"])
-            table[rows, : len(mean)] = np.where(gaps, guessed, known)
-        return table
+            known = np.where(gaps, guessed, known)
+        return np.concatenate([known, np.zeros((len(raw), table.shape[1] - len(mean)))], axis=1)
 
     def recoverable(self, raw: Array) -> float:
         """The largest share of a column's variance that lies in its gaps and that imputation restores."""

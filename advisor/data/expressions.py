@@ -5,7 +5,7 @@ Every value is a number for each row: 1 for true, 0 for false, NaN for unknown.
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -117,7 +117,7 @@ class Expression:
                     pairs = zip([left, *rights], signs, rights, strict=False)
                     return _all([compared(*pair, depth) for pair in pairs])
                 case ast.Call(ast.Name("missing"), [operand], []) if isinstance(cells := leaf(operand), Cells):
-                    numbers = not np.isnan(cells.readable_numbers()).all()
+                    numbers = np.count_nonzero(~np.isnan(cells.readable_numbers()))
                     return 1.0 * (cells.blank() if numbers else cells.keys() == "")
                 case ast.Call(ast.Name(name), [operand], []) if name in _FUNCTIONS:
                     return _finite(_FUNCTIONS[name], value(operand, depth))
@@ -132,8 +132,12 @@ class Expression:
 parsed = lru_cache(maxsize=1024)(Expression)
 
 
+def _either(masks: Iterable[Array]) -> Array:
+    return reduce(np.logical_or, masks)
+
+
 def _known(operation: Any, *operands: Array) -> Array:
-    return np.where(np.isnan(operands).any(axis=0), np.nan, operation(*operands))
+    return np.where(_either(map(np.isnan, operands)), np.nan, operation(*operands))
 
 
 def _finite(operation: Any, *operands: Array) -> Array:
@@ -143,7 +147,9 @@ def _finite(operation: Any, *operands: Array) -> Array:
 
 
 def _any(truths: list[Array]) -> Array:
-    return np.where((np.abs(truths) > 0).any(axis=0), 1.0, np.where(np.isnan(truths).any(axis=0), np.nan, 0.0))
+    return np.where(
+        _either(np.abs(each) > 0 for each in truths), 1.0, np.where(_either(map(np.isnan, truths)), np.nan, 0.0)
+    )
 
 
 def _all(truths: list[Array]) -> Array:

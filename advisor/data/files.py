@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from advisor.data.table import Table, read_table
 from advisor.errors import DataError, private
 from advisor.plugin import Array, Arrays, Cells, Item, Json, Reader
 from advisor.registry import Registry
+from advisor.spec.confinement import OUTSIDE
 
 
 def read_blocks(
@@ -39,7 +39,7 @@ def read_blocks(
         readers = [entry.component for entry in registry.all("reader").values() if entry.component.block == block]
         if not readers:
             raise DataError(f"Column '{name}' needs a plugin that reads {block} files, and none is installed.")
-        items = _each_file(cells, partial(_read, readers, table.folder))
+        items = _each_file(cells, partial(_read, readers, table))
         if block not in layouts:
             layouts[block] = readers[0].layout(list(items.values()), window) if items else {}
         conformed = _each_file(cells, partial(_conform, readers[0], items, layouts[block]))
@@ -60,8 +60,10 @@ def _each_file(cells: Cells, action: Callable[[str], Any]) -> dict[str, Any]:
     return done
 
 
-def _read(readers: list[Reader], folder: Path, name: str) -> Item:
-    path = folder / name.replace("\\", "/")
+def _read(readers: list[Reader], table: Table, name: str) -> Item:
+    path = table.folder / name.replace("\\", "/")
+    if table.confinement and not table.confinement.allows(path):
+        raise ValueError(OUTSIDE)
     path.stat()
     takers = [(len(suffix), each) for each in readers for suffix in each.suffixes if name.lower().endswith(suffix)]
     if not takers:

@@ -12,6 +12,8 @@ from advisor.data.table import Table
 from advisor.errors import DataError, listing, private
 from advisor.plugin import FEWEST_TO_SHOW, Array, Cells, Variable, label_key, patients_with
 
+UNSEEN, FAR = "has a value never seen in training", "is far outside the training range"
+ABSENT = "is missing, and never was in training"
 _FEWEST_TO_JUDGE, _FEWEST_FOR_SHAPE, _ALPHA = 5, 20, 1e-3
 _MANY, _OTHER_LEVEL, _OTHER_SCALE = 0.2, 1.2, 5.0
 """A share of rows that is no accident; the least factors between medians outside the training range, and inside it."""
@@ -60,7 +62,7 @@ class InputRecord:
         return np.reshape([each.quantiles or [0] * 21 for each in self.variables], (-1, 21)).T
 
     @cached_property
-    def _fences(self) -> Array:
+    def fences(self) -> Array:
         """Beyond these a value is far outside training. They follow each tail, so a heavy one is given room."""
         low, lower, middle, upper, high = self._quantiles[[0, 2, 10, 18, 20]]
         # Among many columns some value always lies a little further out.
@@ -94,7 +96,7 @@ class InputRecord:
         """Compare new rows with training. `raw` holds the features as encoded, and `patients` numbers each row's."""
         doubts, warnings, shifted = np.full(len(raw), "", dtype=object), [], {}
         one_each, gaps = np.unique(patients, return_index=True)[1], np.isnan(raw)
-        far = (raw < self._fences[0]) | (raw > self._fences[1])
+        far = (raw < self.fences[0]) | (raw > self.fences[1])
         n_far, n_gaps = far.sum(axis=0).tolist(), gaps.sum(axis=0).tolist()
         wandering = (
             self._wandering(raw[one_each]) if len(one_each) >= _FEWEST_TO_JUDGE else np.zeros(raw.shape[1], bool)
@@ -112,7 +114,7 @@ class InputRecord:
                     unseen[others] = ~np.isin(level_digests(cells, others), self.rare.get(name, []))
                 if unseen.any():
                     fate = "counted with the rare ones" if POOLED in feature.levels else "treated as missing"
-                    doubts[unseen] += f"'{name}' has a value never seen in training; "
+                    doubts[unseen] += f"'{name}' {UNSEEN}; "
                     sizes = patients_with(cells.texts()[unseen], patients[unseen])
                     what = listing(
                         repr(own) if size >= FEWEST_TO_SHOW else private(repr(own)) for own, size in sizes.items()
@@ -123,12 +125,12 @@ class InputRecord:
                         why = f"{unseen[~empty].mean():.0%} of its values were never seen"
             elif n_far[at] or wandering[at]:
                 if n_far[at]:
-                    doubts[far[:, at]] += f"'{name}' is far outside the training range; "
+                    doubts[far[:, at]] += f"'{name}' {FAR}; "
                     warnings.append(f"Column '{name}' is far outside the training range in {n_far[at]} of these rows.")
                 present = one_each[~empty[one_each]]
                 why = self._shift(trained, raw[present, at], far[present, at])
             if n_gaps[at] and feature.complete and empty.any():
-                doubts[empty] += f"'{name}' is missing, and never was in training; "
+                doubts[empty] += f"'{name}' {ABSENT}; "
                 warnings.append(
                     f"Column '{name}' was complete in training and is missing in {empty.sum()} of these rows; "
                     "the value learned in training fills the gaps."

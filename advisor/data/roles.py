@@ -85,6 +85,9 @@ def assign_roles(spec: Spec, keys: Keys, table: Table) -> Roles:
     categorical = {named("categorical", name) for name in spec.categorical}
     for name in (name for each in spec.missing if isinstance(each, dict) for name in each):
         named("missing", name)
+    for key in ("labels", "units"):
+        for name in getattr(spec, key):
+            named(key, name)
 
     def structural(key: str) -> str | None:
         """The column that the spec names for this or, beside files, the one of that very name."""

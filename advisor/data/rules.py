@@ -64,7 +64,7 @@ def _apply(table: Table, rules: Sequence[Rule]) -> tuple[Table, list[Array]]:
         if rule.then is not None:
             values = table.columns[rule.name].values if rule.name in undecided else np.full(len(table), np.nan)
             still_open = undecided.get(rule.name, True)
-            holds &= still_open
+            holds = holds & still_open
             undecided[rule.name] = still_open & (truth == 0)
             values = np.where(holds, value(rule.then), values)
             if rule.otherwise is not None:

@@ -20,6 +20,7 @@ from advisor.errors import DataError, SpecError, listing, suggestion
 from advisor.plugin import Array, Cells, label_key
 from advisor.plugin.cells import parse_number
 from advisor.registry import Registry
+from advisor.spec.confinement import Confinement
 from advisor.spec.loading import EXAMPLE
 
 TableSource = Any  # a path, "example:NAME" or a pandas DataFrame
@@ -37,6 +38,8 @@ class Table:
     folder: Path
     """Where file paths in its cells start from."""
     synthetic: bool = False
+    confinement: Confinement | None = None
+    """Where those paths must stay."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -83,7 +86,7 @@ class Table:
     def take(self, keep: Array) -> "Table":
         if keep.dtype == bool and keep.all():
             return self
-        return Table({name: cells.take(keep) for name, cells in self.columns.items()}, self.folder, self.synthetic)
+        return replace(self, columns={name: cells.take(keep) for name, cells in self.columns.items()})
 
 
 Missing = Sequence[str | Mapping[str, Sequence[str]]]
@@ -171,12 +174,14 @@ def _as_told(cells: Cells, reading: Reading) -> Cells:
     return _masked(cells, reading.missing)
 
 
-def _masked(cells: Cells, missing: Missing) -> Cells:
-    if not missing:
-        return cells
+def missing_codes_of(column: str, missing: Missing) -> list[str]:
     own = [each for each in missing if not isinstance(each, str)]
-    codes = [code for each in own for name in each if name.casefold() == cells.name.casefold() for code in each[name]]
-    if not (codes := codes + [each for each in missing if isinstance(each, str)]):
+    codes = [code for each in own for name in each if name.casefold() == column.casefold() for code in each[name]]
+    return codes + [each for each in missing if isinstance(each, str)]
+
+
+def _masked(cells: Cells, missing: Missing) -> Cells:
+    if not missing or not (codes := missing_codes_of(cells.name, missing)):
         return cells
     gaps = np.isin(cells.keys(), list(map(label_key, codes))) if cells.is_text else np.zeros(len(cells.rows), bool)
     for code in codes:

@@ -5,7 +5,7 @@ from collections import Counter
 from urllib.parse import quote
 
 from advisor.display.advice import with_interval
-from advisor.results.night import NightResult, RunScore, SpecVerdict
+from advisor.results.night import Action, NightResult, RunScore, SpecVerdict
 
 
 def heading(result: NightResult) -> str:
@@ -19,6 +19,13 @@ def by_urgency(result: NightResult) -> list[SpecVerdict]:
 
 def score(run: RunScore) -> str:
     return f"{run.metric_label} {with_interval(run.estimate)}" + " on synthetic data" * run.synthetic
+
+
+def action_line(action: Action) -> str:
+    did = {"promote": f"promoted run {action.run}", "rollback": "rolled back", "acknowledge": "acknowledged the alerts"}
+    back = f" to run {action.run}" * bool(action.action == "rollback" and action.run)
+    when = f"{action.date[:10]} {action.date[11:16]} UTC"
+    return f"{when}, {action.name}: {action.by} {did[action.action]}{back}. {action.why}".strip()
 
 
 def _inert(text: str) -> str:

@@ -11,9 +11,14 @@ from advisor.data.encoding import IMPUTED
 from advisor.data.folds import some_patients
 from advisor.fitting.feature_extraction import Extracted, block_name, in_row_order
 from advisor.fitting.weights import fit_arguments, takes
-from advisor.plugin import Array, Arrays, Context, Family, Json, Outcome, Reducer, Task
+from advisor.plugin import Array, Arrays, Context, Family, Json, Outcome, Reducer, Task, Tensor
 from advisor.registry import Registry
 from advisor.screening.candidates import Recipe
+
+
+def _standing_in(fitted: Any, blocks: Blocks) -> Any:
+    """The estimator or transformer itself or, while it is exported, the stand-in that it may offer."""
+    return fitted.for_export() if isinstance(blocks["table"], Tensor) and hasattr(fitted, "for_export") else fitted
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class Step:
         return self.reducer.build(self.params, context) if self.reducer.learns else Extracted(self.reducer)
 
     def apply(self, transformer: Any, blocks: Blocks) -> Blocks:
-        reduced, gives = transformer.transform(blocks[self.source]), self.reducer.gives
+        reduced, gives = _standing_in(transformer, blocks).transform(blocks[self.source]), self.reducer.gives
         if gives == "table" != self.reducer.takes:
             reduced = np.hstack([blocks["table"], reduced])
         return blocks | {gives: reduced}
@@ -91,10 +96,13 @@ class Pipeline:
             each = [output(bag, own) for bag in bags]
             if len(each[0]) != len(own["table"]):
                 raise ValueError(f"it gave {len(each[0])} predictions for {len(own['table'])} rows")
-            return each[0] if len(each) == 1 else np.mean(each, axis=0)
+            return each[0] if len(each) == 1 else np.stack(each).mean(axis=0)
 
         if blocks.part is None:
             return of_part(self.parts[0], blocks)
+        if isinstance(blocks.part, Tensor):  # an export computes every part, and keeps each row's own
+            stacked = np.stack([of_part(bags, blocks) for bags in self.parts])
+            return (stacked * (blocks.part == np.arange(len(self.parts))[:, None])[..., None]).sum(axis=0)
         members = {part: np.flatnonzero(blocks.part == part) for part in np.unique(blocks.part)}
         outputs = [of_part(self.parts[part], blocks.take(rows)) for part, rows in members.items()]
         return in_row_order(list(members.values()), outputs)
@@ -106,9 +114,10 @@ class Pipeline:
         return task.predictor.combine([each._own_output(own, blocks) for each, own in self.causes(task)])
 
     def _own_output(self, task: Task, blocks: Blocks) -> Array:
-        return self._gather(
-            blocks, lambda bag, own: task.predictor.predict(bag.estimator, bag.link, self.inputs_of(bag, own))
-        )
+        def output(bag: Bag, own: Blocks) -> Array:
+            return task.predictor.predict(_standing_in(bag.estimator, own), bag.link, self.inputs_of(bag, own))
+
+        return self._gather(blocks, output)
 
     def predict(self, task: Task, blocks: Blocks) -> Array:
         return task.predictor.summarise(self.output(task, blocks), blocks.arrays)

@@ -34,7 +34,7 @@ def _runs_of(history: History, name: str) -> list[RunEntry]:
     return runs
 
 
-def promote(history: History, name: str, number: int | None) -> None:
+def promote(history: History, name: str, number: int | None, by: str, why: str) -> None:
     runs = {each.number: each for each in _runs_of(history, name) if not each.pruned}
     if (chosen := runs.get(max(runs) if number is None else number)) is None:
         raise InputError(f"'{name}' has no run {number} on disk; it has {', '.join(map(str, runs))}.")
@@ -42,17 +42,19 @@ def promote(history: History, name: str, number: int | None) -> None:
         raise InputError(f"Run {chosen.number} is the champion of '{name}' already.")
     with history.database:
         history.crown(name, chosen.number)
+        history.add_action(name, "promote", by, why)
         # Promoting the latest run accepts the data that it was trained on.
         kinds = ["waiting", "regressed", *["drifted"] * (chosen.number == max(runs))]
         settle(history, name, kinds, f"Run {chosen.number} was promoted by hand.")
 
 
-def roll_back(history: History, name: str) -> None:
+def roll_back(history: History, name: str, by: str, why: str) -> None:
     _runs_of(history, name)
     if len(history.reigns(name)) < 2:
         raise InputError(f"'{name}' has no earlier champion to go back to.")
     with history.database:
         history.undo_crowning(name)
+        history.add_action(name, "rollback", by, why)
         settle(history, name, ["regressed"], "The champion was rolled back.")
 
 

@@ -33,6 +33,7 @@ def spec_fingerprint(spec: Spec, registry: Registry) -> str:
     settings = spec.model_dump(mode="json", exclude={"plugins", "promotion", *["data"] * bool(data)})
     values = [value for own in spec.settings.values() for each in own.values() for value in each]
     models = [Path(value) for value in values if isinstance(value, str) and Path(value).is_absolute()]
+    models = [] if spec.confinement else models  # the screen refuses them
     files = [data, *sorted(data.parent.glob("*.sas7bcat"))] if data else []
     serving = registry.for_task(spec.task).entries
     modules = {(entry.module, *getattr(entry.component, "requires", ())): entry for entry in serving}
@@ -47,4 +48,5 @@ def files_named(spec: Spec, study: Study) -> list[str]:
 
 
 def files_fingerprint(spec: Spec, names: list[str]) -> str:
-    return _contents(Path(spec.data or "").parent / name for name in names)
+    paths = (Path(spec.data or "").parent / name for name in names)
+    return _contents(filter(spec.confinement.allows, paths) if spec.confinement else paths)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,20 +12,31 @@ from filelock import FileLock
 from advisor.errors import InputError
 from advisor.fitting.saving import from_bytes, to_bytes
 from advisor.plugin import Arrays
-from advisor.results.night import RunEntry, SpecVerdict
+from advisor.results.night import Action, RunEntry, SpecVerdict
 
-FORMAT, FILE = 1, "history.sqlite"
+FORMAT, FILE = 2, "history.sqlite"
 _OWN_NAMES = ("runs", "champions", "fits", "index.html", "digest.md")
 _SCHEMA = f"""
-BEGIN;
-CREATE TABLE nights (night INTEGER PRIMARY KEY, date TEXT NOT NULL, finished INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE verdicts (night INTEGER NOT NULL, name TEXT NOT NULL, record TEXT NOT NULL);
-CREATE TABLE runs (
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS nights (night INTEGER PRIMARY KEY, date TEXT NOT NULL, finished INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE IF NOT EXISTS verdicts (night INTEGER NOT NULL, name TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS runs (
     name TEXT NOT NULL, number INTEGER NOT NULL, record TEXT NOT NULL, evidence BLOB, PRIMARY KEY (name, number)
 );
-CREATE TABLE reigns (name TEXT NOT NULL, number INTEGER NOT NULL, date TEXT NOT NULL, undone TEXT);
-CREATE TABLE arrivals (name TEXT NOT NULL, key TEXT NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (name, key));
-CREATE INDEX verdicts_by_name ON verdicts (name);
+CREATE TABLE IF NOT EXISTS reigns (name TEXT NOT NULL, number INTEGER NOT NULL, date TEXT NOT NULL, undone TEXT);
+CREATE TABLE IF NOT EXISTS arrivals (
+    name TEXT NOT NULL, key TEXT NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (name, key)
+);
+CREATE INDEX IF NOT EXISTS verdicts_by_name ON verdicts (name);
+CREATE TABLE IF NOT EXISTS notices (key TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS actions (
+    name TEXT NOT NULL, action TEXT NOT NULL, run INTEGER, by TEXT NOT NULL, date TEXT NOT NULL, why TEXT NOT NULL
+);
+-- Format 1 kept when champions changed, and neither who changed them nor why.
+INSERT INTO actions SELECT name, action, run, 'unknown', date, '' FROM (
+    SELECT name, 'promote' AS action, number AS run, date, rowid AS place FROM reigns
+    UNION ALL SELECT name, 'rollback', NULL, undone, rowid FROM reigns WHERE undone IS NOT NULL
+) WHERE NOT EXISTS (SELECT 1 FROM actions) ORDER BY date, place, action;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -36,8 +47,8 @@ def now() -> str:
 
 
 @contextmanager
-def opened(folder: Path, create: bool = False) -> Iterator["History"]:
-    """Waits until no other process has this folder open."""
+def opened(folder: Path, create: bool = False, to_read: bool = False) -> Iterator["History"]:
+    """Waits until no other process has this folder open, unless it is only `to_read`."""
     path = folder / FILE
     if not path.exists():
         if not create:
@@ -46,14 +57,14 @@ def opened(folder: Path, create: bool = False) -> Iterator["History"]:
         if any((folder / name).exists() for name in _OWN_NAMES) and not path.exists():
             raise InputError(f"{folder} holds files that triage would replace, and no history. Choose another place.")
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"), closing(sqlite3.connect(path)) as database:
+    with nullcontext() if to_read else FileLock(folder / ".lock"), closing(sqlite3.connect(path)) as database:
         try:
             (version,) = database.execute("PRAGMA user_version").fetchone()
         except sqlite3.DatabaseError as error:
             raise InputError(f"{path} is damaged: {error}.") from None
         if version > FORMAT:
             raise InputError(f"{path} has format {version}; this advisor reads up to {FORMAT}. Upgrade it.")
-        if version == 0:
+        if version < FORMAT:
             database.executescript(_SCHEMA)
         yield History(folder, database)
 
@@ -150,6 +161,21 @@ class History:
     def undo_crowning(self, name: str) -> None:
         last = "SELECT max(rowid) FROM reigns WHERE name = ? AND undone IS NULL"
         self.database.execute(f"UPDATE reigns SET undone = ? WHERE rowid = ({last})", (now(), name))
+
+    def add_action(self, name: str, action: str, by: str, why: str) -> None:
+        row = name, action, next(reversed(self.reigns(name)), None), by, now(), why
+        self.database.execute("INSERT INTO actions VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def actions(self, name: str | None = None) -> list[Action]:
+        """Oldest first; for one spec, or for all."""
+        found = self.database.execute("SELECT * FROM actions WHERE name = coalesce(?, name) ORDER BY rowid", (name,))
+        return [Action(**dict(zip(Action.model_fields, row, strict=True))) for row in found]
+
+    def was_sent(self, key: str) -> bool:
+        return bool(self.database.execute("SELECT 1 FROM notices WHERE key = ?", (key,)).fetchall())
+
+    def mark_sent(self, key: str) -> None:
+        self.database.execute("INSERT INTO notices VALUES (?)", (key,))
 
 
 def run_folder(name: str, number: int) -> str:

@@ -37,13 +37,15 @@ class Night:
     number: int
     workers: Workers
     report: Callable[[SpecVerdict], None]
+    restricted: bool = False
+    manual_promotion: bool = False
 
     def run(self, specs: dict[str, Path], end: float) -> list[SpecVerdict]:
         verdicts: dict[str, SpecVerdict] = {}
         due: dict[str, tuple[Spec, str]] = {}
         for name, path in specs.items():
             with self._contained(name, verdicts):
-                spec, share = load_spec(path), (end - time.monotonic()) / len(specs)
+                spec, share = load_spec(path, self.restricted), (end - time.monotonic()) / len(specs)
                 check_plugins_load(spec, min(max(share, _LEAST_SECONDS), _MOST_SECONDS_TO_LOAD))
                 with setting_of(spec) as (_, registry):
                     fingerprint = spec_fingerprint(spec, registry)
@@ -161,6 +163,7 @@ class Night:
             history.add_run(name, entry, tonight.evidence(), set(arrivals.keys))
             if promoted:
                 history.crown(name, number)
+                history.add_action(name, "promote", "triage", " ".join(finding.reasons))
             verdict = self._recorded(name, finding.status, " ".join(finding.reasons), finding.alerts, **details)
         champions.link(history, name)
         return verdict
@@ -177,7 +180,8 @@ class Night:
         except InputError as error:
             return unusable("opened", error, champion.number, tonight.before), False
         finding = tonight.judge(standing, champion.number, self.history.evidence(name, champion.number))
-        promoted = finding.deserves_promotion and spec.promotion == "automatic" and not finding.holds
+        is_automatic = spec.promotion == "automatic" and not self.manual_promotion
+        promoted = finding.deserves_promotion and is_automatic and not finding.holds
         if promoted:
             finding.reasons.append(f"Run {number} is the new champion.")
         elif finding.deserves_promotion:

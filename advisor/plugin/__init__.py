@@ -30,6 +30,7 @@ from advisor.plugin.reporting import LinearForm, Reporter
 from advisor.plugin.sampling import Sampler
 from advisor.plugin.scoring import Metric, Proportion, Scorer
 from advisor.plugin.task import StudyFacts, Task
+from advisor.plugin.tracing import Tensor, floats, lookup
 from advisor.plugin.types import Array, Arrays, Estimate, Json, Params, Place, Record, Space
 
 API_VERSION = 1
@@ -85,12 +86,15 @@ __all__ = [
     "StudyFacts",
     "TargetKeys",
     "Task",
+    "Tensor",
     "Trend",
     "Variable",
     "effective_rows",
+    "floats",
     "hookimpl",
     "label_key",
     "listing",
+    "lookup",
     "natural_spline",
     "one_or_more",
     "patients_with",

@@ -29,6 +29,8 @@ class Context:
     """The names of each block's channels."""
     ordered: bool = False
     """Whether the classes are numbered from low to high."""
+    shared: bool = False
+    """Whether a value that is kept, such as a column's end, must be the mean of five. The first release's were not."""
     levels: Sequence[int] = ()
     """For a family that takes the block `raw`, how many levels each of its columns has; 0 for a number."""
 
@@ -57,6 +59,8 @@ class _Step:
     """Modules without which it is left out, with a message."""
     needs_groups: bool = False
     """Whether `fit` takes `groups=`, as it must if it splits its rows."""
+    is_local: Callable[[Params], bool] | None = None
+    """For one that downloads: whether this setting's files are here already. A restricted spec gets no other."""
     version: str = "1"
     """Raise it when stored fits or saved models are no longer valid."""
 
@@ -105,6 +109,8 @@ class Family(_Step):
     """Whether it has `additive_scores(X)` instead: a sum of one curve for each column, stated as a table."""
     gives_points: bool = False
     """Whether it is the integer score that `points: true` builds, with the most items as its hyperparameter `items`."""
+    stores_rows: bool = False
+    """Whether its fitted state holds training rows, as a kernel machine's does. It is then left out of exports."""
     preload: Callable[[], None] | None = None
     """Loads what is slow to load. It is called before workers are forked, so that each need not do so again."""
     reducible: bool = False

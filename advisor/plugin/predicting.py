@@ -7,6 +7,7 @@ import numpy as np
 
 from advisor.plugin.components import Family
 from advisor.plugin.outcome import Outcome
+from advisor.plugin.tracing import floats
 from advisor.plugin.types import Array, Arrays, Json, Part, TaskType
 
 
@@ -24,7 +25,7 @@ class Predictor(Part[TaskType]):
 
     def predict(self, estimator: Any, link: Arrays, X: Any) -> Array:
         """The fitted estimator's output for the rows `X`."""
-        return np.asarray(estimator.predict(X), dtype=float).reshape(-1, 1)
+        return floats(estimator.predict(X)).reshape(-1, 1)
 
     def summarise(self, output: Array, blocks: Arrays) -> Array:
         """The matrix of predictions, where `predict` gives something bulkier, such as masks."""

@@ -53,6 +53,10 @@ class Reporter(Part[TaskType]):
         """The column of `table` that best sums up a prediction."""
         return "prediction"
 
+    def shown(self) -> dict[str, str]:
+        """The columns of `table` that a calculator shows, each with its label."""
+        return {self.headline(): "Predicted value"}
+
     def linear_form(self) -> LinearForm:
         """How to read the equation of a family that is `linear`."""
         return LinearForm()

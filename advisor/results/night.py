@@ -19,6 +19,17 @@ class Alert(Record):
     acknowledged: bool = False
 
 
+class Action(Record):
+    """A promotion, rollback or acknowledgement. `run` is the champion after it."""
+
+    name: str
+    action: Literal["promote", "rollback", "acknowledge"]
+    run: int | None
+    by: str
+    date: str
+    why: str
+
+
 class ChampionScore(Record):
     patients: int
     estimate: Estimate
@@ -97,3 +108,4 @@ class NightResult(Record):
     index: str
     specs: list[SpecVerdict]
     pruned: int = 0
+    warnings: list[str] = []

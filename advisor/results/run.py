@@ -265,6 +265,8 @@ class RunSection(Scored):
     cut_by_budget: bool = False
     linear: ChosenModel | None = None
     points: ChosenModel | None = None
+    portable: ChosenModel | None = None
+    """The best blend that holds no training row, if that is not the recommended one."""
     sites: list[SiteSpread] = []
     instability: Json | None = None
     """With `intervals`, the chart of how far other samples would move a prediction."""
@@ -281,6 +283,10 @@ class RunSection(Scored):
     """The share by which the estimate raises the cross-validated lead over chance."""
     per_patient: PerPatient | None = None
     adapted: ChosenModel | None = None
+
+    def model_named(self, name: str) -> ChosenModel:
+        """The record of a model that the run keeps."""
+        return getattr(self, name) or self.recommended
 
     @property
     def sample(self) -> Sample:

@@ -69,6 +69,7 @@ def _finish(study: Study, dataset: Dataset, found: Findings) -> Finished:
     index = pd.MultiIndex.from_product([range(1, folds.repeats + 1), dataset.rows[scored]], names=["repeat", "row"])
     table = pd.DataFrame(prefixed(columns, dataset.name, len(study.datasets)), index=index)
     description, arrays = freeze_outcome(workload, dataset, found.choices, verdict.pooling)
+    description |= {"intervals": True} if study.spec.intervals else {}
     # `refit` finds the groups anew, among the model's own features and without the guard against near copies.
     keys = study.table.columns[study.roles.group].keys()[dataset.rows - 1] if study.roles.group else None
     regrouped = replace(dataset.y, patient=groups_of(dataset.blocks, dataset.layouts, keys))

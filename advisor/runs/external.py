@@ -71,7 +71,7 @@ def _validate(
     estimate, delta, one_each = estimates["metrics", trained.metric], trained.screen.delta, _one_row_each(groups)
     if estimate.value is None:
         warnings = [*warnings, f"{trained.metric_label} does not exist for this cohort: it has no pair to compare."]
-    claimed = getattr(trained, choice).estimate
+    claimed = trained.model_named(choice).estimate
     bounds, no_bounds = None, cohort.doubt
     if cohort.doubt:
         warnings = [*warnings, f"There is no certificate, and the scores may be too good: {cohort.doubt}."]

@@ -80,6 +80,12 @@ class OutcomeModel:
     def encoder(self) -> Encoder:
         return Encoder(part("encoder", self.arrays))
 
+    def stores_rows(self, choice: str) -> list[str]:
+        """The families in a model, or in its halves, that hold training rows."""
+        blends = [chosen := self.choice(choice), *chosen.get("halves", ())]
+        names = {self.recipe(number)[0].family for each in blends for number in self.numbers(each)}
+        return sorted(name for name in names if self.registry.find("family", name).component.stores_rows)
+
     def numbers(self, choice: Blend) -> list[int]:
         """Which of the stored members a choice blends."""
         return [number for number, weight in enumerate(self.choice(choice)["weights"]) if weight]
@@ -124,7 +130,7 @@ class OutcomeModel:
         predictions, extras = [], []
         for start in range(0, rows, size):
             chunk = self.encoded(blocks, slice(start, start + size), pipelines)
-            stacked = np.array([pipeline.predict(task, chunk) for pipeline in pipelines])
+            stacked = np.stack([pipeline.predict(task, chunk) for pipeline in pipelines])
             predictions.append(task.predictor.blend(stacked, weights))
             for update in self.choice(choice).get("updates", ()):
                 predictions[-1] = task.predictor.updated(predictions[-1], chunk["table"], update)

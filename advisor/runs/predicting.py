@@ -21,6 +21,16 @@ def prefixed(columns: Arrays, outcome: str, outcomes: int) -> Arrays:
     return columns if outcomes == 1 else {f"{outcome}_{name}": values for name, values in columns.items()}
 
 
+def own_columns(outcome: OutcomeModel, blocks: Blocks, choice: str, predictions: Array, intervals: bool) -> Arrays:
+    """An outcome's columns for these predictions of the rows in `blocks`, with any `intervals`."""
+    table_of, chosen = outcome.task.reporter.table, outcome.choice(choice)
+    columns, halves = table_of(predictions, chosen["decision"]), chosen.get("halves", []) * intervals
+    for half in halves:
+        blocks = outcome.extracted(blocks, half)
+    others = [table_of(outcome.predict(blocks, half)[0], chosen["decision"]) for half in halves]
+    return interval_columns(outcome.task, columns, others) if halves else columns
+
+
 def prediction_columns(
     model: Model, table: Table, choice: str, support: Table | None, folder: Path | None, allow_shift: bool
 ) -> tuple[Arrays, list[str]]:
@@ -39,13 +49,9 @@ def prediction_columns(
         predictions, extra = outcome.predict(blocks, choice)
         if support:
             warnings += _adapt(model, outcome, predictions, table, blocks, support)
-        table_of, chosen = outcome.task.reporter.table, outcome.choice(choice)
-        own = table_of(predictions, chosen["decision"])
-        if (halves := chosen.get("halves")) and not support:
-            for half in halves:
-                blocks = outcome.extracted(blocks, half)
-            others = [table_of(outcome.predict(blocks, half)[0], chosen["decision"]) for half in halves]
-            own = interval_columns(outcome.task, own, others)
+        own = own_columns(
+            outcome, blocks, choice, predictions, outcome.description.get("intervals", False) and not support
+        )
         own |= {} if support else extra
         if (pooling := outcome.description["pooling"]) and (patients := table.find(model.structure.group or "")):
             own |= patient_columns(outcome.task, pooling, predictions, pd.factorize(patient_keys(patients))[0])

@@ -171,9 +171,10 @@ class _Updating:
             name: revise(task, y, own, self._columns(name), self.folds, self.seed) for name, own in before.items()
         }
         for name, revised in revisions.items():
-            choices[name], old = self._choice(name, revised), getattr(trained, name)
+            choices[name], old = self._choice(name, revised), trained.model_named(name)
             told = reported(task, {}, choices[name]["decision"]) | self._stated(choices[name])
             models[name] = ChosenModel(members=old.members, estimate=revised.contest.estimate(metric), **told)
+        models = {name: each for name, each in models.items() if getattr(trained, name)}
         revised, decision = revisions["recommended"], choices["recommended"]["decision"]
         correction, chosen, final = revised.contest.correction, revised.contest.chosen, revised.contest.final
         estimates, held_out = correction.everything(trained.metric, chosen, final), correction.cross_fitted(chosen)

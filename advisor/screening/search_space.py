@@ -1,16 +1,17 @@
 """Which families and reducers a spec puts before the screen, and with which spaces."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import yaml
 
 from advisor.data.encoding import RAW
-from advisor.errors import SpecError, suggestion
+from advisor.errors import SpecError, listing, suggestion
 from advisor.plugin import Family, Profile, Reducer, Space
 from advisor.provenance import extra_with, is_installed
 from advisor.registry import Registry
-from advisor.screening.candidates import Reduction
+from advisor.screening.candidates import Reduction, settings
 from advisor.screening.family_screen import extended
 from advisor.spec.model import Spec
 
@@ -50,27 +51,32 @@ class SearchSpace:
             if spec.reducers is None or name in spec.reducers or entry.component.gives != "table"
         ]
         wanted = [each for each in wanted if each.takes in {*self._blocks, "table"}]
-        self._reducers = [self._with_settings(reducer) for reducer in wanted if not self.missing(reducer)]
-        self.warnings = [
-            f"Reducer '{each.name}' was left out: {missing(each)}." for each in wanted if self.missing(each)
-        ]
+        absent = {each.name: why for each in wanted if (why := self.missing(each))}
+        self._reducers = [self._with_settings(reducer) for reducer in wanted if reducer.name not in absent]
+        self.warnings = [f"Reducer '{name}' was left out: {why}." for name, why in absent.items()]
 
     def missing(self, component: Family | Reducer) -> str | None:
         """Why it cannot be trained here. A plan trains nothing, and so needs no library."""
-        return None if self._planned else missing(component)
+        if self._planned or (why := missing(component)):
+            return None if self._planned else why
+        if self._spec.confinement and component.is_local:
+            choices = settings(component.space_for(self._profile))
+            if not all(component.is_local(params) for params, _ in choices):
+                return "it needs a download, which a restricted spec may not start"
+        return None
 
     def _with_settings(self, component: Component) -> Component:
-        settings = self._spec.settings.get(component.name)
-        if not settings:
+        given = self._spec.settings.get(component.name)
+        if not given:
             return component
 
         def space(profile: Profile) -> Space:
             own = dict(component.space_for(profile))
-            for name, values in settings.items():
+            for name, values in given.items():
                 key = f"settings.{component.name}.{name}"
                 if name not in own:
                     raise SpecError(key, f"{component.name} has no such hyperparameter. {suggestion(name, own)}")
-                own[name] = _like(own[name][0], values, key)
+                own[name] = _like(own[name], values, key, bool(self._spec.confinement))
             return own
 
         return replace(component, space=space)
@@ -97,9 +103,11 @@ class SearchSpace:
         return unshrunk + shrunk, [each for each in shrinkers if each not in chosen and each.rescues]
 
 
-def _like(example: Any, values: list[Any], key: str) -> list[Any]:
+def _like(declared: Sequence[Any], values: list[Any], key: str, restricted: bool) -> list[Any]:
     """A spec's values, which arrive as text, in the type that the family declares; numbers in rising order."""
-    if isinstance(example, str):
+    if isinstance(example := declared[0], str):
+        if restricted and not {*map(str, values)} <= {*declared}:  # free text could name a file, or a download
+            raise SpecError(key, f"a restricted spec chooses among {listing(declared, 20)}")
         return [str(value) for value in values]
     try:
         parsed = [yaml.safe_load(value) if isinstance(value, str) else value for value in values]

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from advisor.errors import SpecError, suggestion
 from advisor.plugin import Json, Keys, Task
+from advisor.spec.confinement import OUTSIDE, Confinement
 from advisor.spec.model import Spec
 
 SpecSource = Spec | Mapping[str, Any] | str | os.PathLike[str]
@@ -19,16 +20,23 @@ EXAMPLE = "example:"
 MOST_BYTES, MOST_DEPTH, MOST_VALUES = 1_000_000, 8, 200_000
 
 
-def load_spec(source: SpecSource, **overrides: Any) -> Spec:
-    """A spec from a file or a mapping. Overrides that are not None replace its keys."""
+def load_spec(source: SpecSource, restricted: bool = False, **overrides: Any) -> Spec:
+    """A spec from a file or a mapping. Overrides that are not None replace its keys.
+
+    A `restricted` spec names no code, and no file outside its folder. A mapping's is the working directory.
+    """
     places: dict[str, str] = {}
-    folder = Path()
+    folder = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
+    confinement = Confinement(folder) if restricted else None
     if isinstance(source, Spec):
         keys, places = source.model_dump(exclude_unset=True, exclude_none=True), dict(source._places)
+        confinement = source.confinement or confinement
     elif isinstance(source, Mapping):
         keys = dict(source)
+    elif confinement and not confinement.allows(Path(source)):
+        raise SpecError("", "a restricted spec cannot be a link to another folder", str(source))
     else:
-        keys, folder = _read(Path(source), places), Path(source).parent
+        keys = _read(Path(source), places)
     for key, value in overrides.items():
         if value is not None:
             keys[key] = value
@@ -48,7 +56,12 @@ def load_spec(source: SpecSource, **overrides: Any) -> Spec:
         spec = spec.model_copy(
             update={"plugins": [str((folder / Path(each).expanduser()).absolute()) for each in spec.plugins]}
         )
-    spec._places = places
+    spec._places, spec._confinement = places, confinement
+    with spec.blaming_lines():
+        if confinement and spec.plugins:
+            raise SpecError("plugins", "a restricted spec runs no code of its own. Ask the operator to install them")
+        if confinement and spec.data and not spec.data.startswith(EXAMPLE) and not confinement.allows(Path(spec.data)):
+            raise SpecError("data", OUTSIDE)
     return spec
 
 

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PrivateAttr, field_vali
 
 from advisor.errors import SpecError
 from advisor.plugin.keys import LOWER, Keys, Name, Names, Positive, Share, one_or_more
+from advisor.spec.confinement import Confinement
 
 _SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -168,12 +169,15 @@ class Spec(Keys, extra="allow"):
     subgroups: Names | None = None
     points: bool = False
     intervals: bool = False
+    labels: dict[Name, Name] = {}
+    units: dict[Name, Name] = {}
 
     plugins: Names = []
     pin: Names | None = None
     promotion: Annotated[Literal["automatic", "manual"], LOWER] = "automatic"
 
     _places: dict[str, str] = PrivateAttr(default_factory=dict)
+    _confinement: Confinement | None = None
 
     @field_validator("baseline", mode="before", json_schema_input_type=Baseline | Names)
     @classmethod
@@ -186,6 +190,11 @@ class Spec(Keys, extra="allow"):
         if band[0] >= band[1]:
             raise ValueError("the lower end must come first")
         return band
+
+    @property
+    def confinement(self) -> Confinement | None:
+        """Where a restricted spec may read; None for any other."""
+        return self._confinement
 
     @property
     def design_column(self) -> str | None:

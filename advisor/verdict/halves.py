@@ -26,9 +26,11 @@ class Half(NamedTuple):
     fitted: dict[Candidate, Arrays]
 
 
-def fit_halves(blends: Sequence[dict[Candidate, float]], scheduler: Scheduler, budget: Budget) -> list[Half]:
+def fit_halves(
+    blends: Sequence[dict[Candidate, float]], scheduler: Scheduler, budget: Budget, few: bool = False
+) -> list[Half]:
     """A half for each of the first blends, which are repeated if they are few; none if too few finish."""
-    count = _HALVES if len(scheduler.workload.folds) != 3 else _FEWER_HALVES
+    count = _FEWER_HALVES if few or len(scheduler.workload.folds) == 3 else _HALVES
     wanted = {FIRST_HALF - number: blends[number % len(blends)] for number in range(count)}
     sets = {(split, c): JobSet([Job((c.recipe,), split)], c.cost) for split, own in wanted.items() for c in own}
     scheduler.run(list(sets.values()), budget.for_refit)
@@ -40,18 +42,28 @@ def fit_halves(blends: Sequence[dict[Candidate, float]], scheduler: Scheduler, b
     return halves if len(halves) >= _FEWEST_HALVES else []
 
 
+def without_rows(halves: Sequence[Half]) -> list[Half]:
+    """The same halves, with only the members that may be exported."""
+    kept = []
+    for split, weights, fitted in halves:
+        if total := sum((own := {c: weight for c, weight in weights.items() if not c.family.stores_rows}).values()):
+            kept.append(Half(split, {c: weight / total for c, weight in own.items()}, {c: fitted[c] for c in own}))
+    return kept if len(kept) >= _FEWEST_HALVES else []
+
+
 def interval_columns(task: Task, columns: Arrays, others: list[Arrays]) -> Arrays:
     """The `columns` of `predict`, each risk or value followed by its ends. `others` are the halves' columns."""
-    from scipy.special import expit, logit, stdtrit
+    from scipy.special import stdtrit
 
     reach, is_risk, found = _WIDENING * stdtrit(len(others) - 1, 0.975), not task.sampler.unit, {}
     for name, values in columns.items():
         found[name] = values
         if values.dtype.kind == "f":
-            stacked = np.array([values, *(each[name] for each in others)])
-            scaled = logit(stacked.clip(1e-4, 1 - 1e-4)) if is_risk else stacked
-            ends = scaled[0] + np.outer([-reach, reach], scaled[1:].std(axis=0, ddof=1))
-            low, high = expit(ends) if is_risk else ends
+            stacked = np.stack([values, *(each[name] for each in others)])
+            scaled = np.log((held := stacked.clip(1e-4, 1 - 1e-4)) / (1 - held)) if is_risk else stacked
+            ends = scaled[0] + np.array([[-reach], [reach]]) * scaled[1:].std(axis=0, ddof=1)
+            ends = 0.5 + 0.5 * np.tanh(ends / 2) if is_risk else ends
+            low, high = ends[0], ends[1]
             found |= {f"{name}_low": np.minimum(low, values), f"{name}_high": np.maximum(high, values)}
     return found
 

@@ -1,14 +1,13 @@
 """One outcome's section of `result.json`."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from advisor.errors import listing
-from advisor.fitting.jobs import NOTES, Workload
-from advisor.fitting.saving import from_array
+from advisor.fitting.jobs import Workload
 from advisor.plugin import Estimate, Json, Place, Task
 from advisor.results.run import (
     ChosenModel,
@@ -30,8 +29,9 @@ from advisor.screening.screen import Screen
 from advisor.search.search import Search
 from advisor.verdict.cost_front import CostFront
 from advisor.verdict.estimates import described, observed, reported
-from advisor.verdict.halves import Half, instability_chart
+from advisor.verdict.halves import instability_chart
 from advisor.verdict.instability import Observed
+from advisor.verdict.keeping import PORTABLE, notes_of
 from advisor.verdict.references import Reference
 from advisor.verdict.sites import FEWEST_SITES, site_spread
 from advisor.verdict.verdict import Choice, Verdict
@@ -58,21 +58,10 @@ class Findings:
     selection: list[Selection]
     subgroups: list[Subgroup]
     late: bool
-    halves: Mapping[str, Sequence[Half]]
-    """For each of the `choices`, if the spec asks for intervals."""
+    choices: dict[str, Choice]
+    """The models that the run keeps, by the names that `--model` takes."""
+    intervals: bool
     warnings: Sequence[str]
-
-    @property
-    def choices(self) -> dict[str, Choice]:
-        """The models that the run keeps, by the names that `--model` takes."""
-        kept = choices_of(self.verdict, self.linear, self.points)
-        kept = {name: replace(each, halves=self.halves.get(name, ())) for name, each in kept.items()}
-        return kept | ({"adapted": self.adapted.recommended} if self.adapted else {})
-
-
-def choices_of(verdict: Verdict, linear: Reference | None, points: Reference | None) -> dict[str, Choice]:
-    beside = {name: each.choice for name, each in (("linear", linear), ("points", points)) if each}
-    return {"recommended": verdict.recommended, "simplest": verdict.simplest} | beside
 
 
 def stated(task: Task, notes: Json, decision: Json) -> Json:
@@ -109,8 +98,7 @@ def run_section(found: Findings) -> RunSection:
 
     def chosen(choice: Choice, estimates: dict[Place, Estimate], **further: object) -> ChosenModel:
         members = [Member(**c.record(), **scored.get(c, {}), weight=weight) for c, weight in choice.weights.items()]
-        notes = from_array(choice.fitted[next(iter(choice.weights))][NOTES]) if len(members) == 1 else {}
-        told = reported(task, estimates, choice.decision) | stated(task, notes, choice.decision) | further
+        told = reported(task, estimates, choice.decision) | stated(task, notes_of(choice), choice.decision) | further
         return ChosenModel(members=members, estimate=choice.estimate, **told)
 
     def beside(reference: Reference | None) -> ChosenModel | None:
@@ -136,7 +124,9 @@ def run_section(found: Findings) -> RunSection:
         "points": beside(found.points),
     }
     notes, decision = list(found.warnings), verdict.recommended.decision
-    if halves := found.halves.get("recommended"):
+    if (portable := found.choices.get(PORTABLE)) and portable.weights != verdict.recommended.weights:
+        optional[PORTABLE] = chosen(portable, {})
+    if found.intervals and (halves := found.choices["recommended"].halves):
         optional["instability"] = instability_chart(
             task, halves, decision, dataset.y.patient[found.workload.shown_rows]
         )

@@ -32,6 +32,7 @@ FAMILIES = [
         richness=rising_in("C"),
         flavours=["gamma"],
         cost=_svm_cost,
+        stores_rows=True,
         needs_groups=True,
     ),
     _named_only(

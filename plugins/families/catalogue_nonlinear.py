@@ -113,6 +113,7 @@ FAMILIES = [
         richness=rising_in("df"),
         flavours=["width", "focus", "detail"],
         cost=_kernel_cost,
+        stores_rows=True,
         reducible=True,
     ),
     family(
@@ -128,6 +129,7 @@ FAMILIES = [
             1e-3 + profile.n * min(profile.n, MOST_NEIGHBOUR_ROWS) * (1e-8 + 5e-11 * profile.d)
         ),
         prior=0.1,
+        stores_rows=True,
     ),
     family(
         "tree",

@@ -45,7 +45,7 @@ class Kernel(Ridge):
         return _matern(robust_transform(X, state) * state["stretch"], state["landmarks"])
 
     def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
-        basis = fit_robust_transform(X)
+        basis = fit_robust_transform(X, self.context.shared)
         transformed, judged = robust_transform(X, basis), _some_rows(len(X), MOST_RELEVANCE_ROWS, self.context.seed)
         landmarks = landmark_count(self.context.task, len(X), X.shape[1], self.params.get("detail", 1))
         chosen = _some_rows(len(X), landmarks, self.context.seed)
@@ -92,7 +92,10 @@ class Neighbours(MeanModel):
     path = "k"
 
     def states(self, X: Array, y: Outcome, values: Sequence[int]) -> Iterable[Arrays]:
-        basis, chosen = fit_robust_transform(X), _some_rows(len(X), MOST_NEIGHBOUR_ROWS, self.context.seed)
+        basis, chosen = (
+            fit_robust_transform(X, self.context.shared),
+            _some_rows(len(X), MOST_NEIGHBOUR_ROWS, self.context.seed),
+        )
         kept = {"rows": robust_transform(X[chosen], basis), "targets": self.targets(y.values)[chosen]}
         return [basis | kept | ({} if y.weight is None else {"weight": y[chosen].relative_weight})] * len(values)
 

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import lightgbm
 import numpy as np
 
-from advisor.plugin import Array, Arrays, Context, Params
+from advisor.plugin import Array, Arrays, Context, Json, Params, Tensor
 
 from .likelihood import BINOMIAL, GAUSSIAN, MULTINOMIAL, Response
 from .model import ScoreModel
+from .tree_builder import sum_of_trees
 
 _OBJECTIVES = {GAUSSIAN: "regression", BINOMIAL: "binary", MULTINOMIAL: "multiclass"}
 
@@ -48,5 +50,25 @@ class LightGbm(ScoreModel):
     def _booster(self) -> lightgbm.Booster:
         return lightgbm.Booster(model_str=self.state["text"].tobytes().decode())
 
-    def scores(self, X: Array) -> Array:
+    def _trees(self) -> Arrays:
+        """In the layout of the built-in trees. Each round has a tree for each output."""
+        dumped, nodes, roots = self._booster.dump_model(), list[tuple[Json, int]](), list[int]()
+        outputs, rows = dumped["num_tree_per_iteration"], list[Any]()
+        for number, tree in enumerate(dumped["tree_info"]):
+            roots.append(len(nodes))
+            nodes.append((tree["tree_structure"], number % outputs))
+            while len(rows) < len(nodes):
+                node, output = nodes[len(rows)]
+                rows.append((node.get("split_feature", -1), len(nodes), 0))
+                nodes += [(node[side], output) for side in ("left_child", "right_child") if side in node]
+        return {
+            "nodes": np.array(rows),
+            "thresholds": np.array([node.get("threshold", 0.0) for node, _ in nodes]),
+            "values": np.array([node.get("leaf_value", 0.0) * (np.arange(outputs) == own) for node, own in nodes]),
+            "roots": np.array(roots),
+        }
+
+    def scores(self, X: Array | Tensor) -> Array:
+        if isinstance(X, Tensor):
+            return sum_of_trees(X, self._trees())
         return np.reshape(self._booster.predict(X, raw_score=True, num_threads=1), (len(X), -1))

@@ -57,9 +57,10 @@ class Splines(Ridge):
     """A line for each column, plus piecewise-linear bends at its quantiles; `bend` is their prior size."""
 
     def prepare(self, X: Array, response: Response) -> Arrays:
-        state = fit_robust_transform(X)
+        state = fit_robust_transform(X, self.context.shared)
         graded, count = robust_transform(X, state)[:, state["graded"]], self.params["knots"]
         knots = np.quantile(graded, (np.arange(count) + 0.5) / count, axis=0)
+        knots = knots.round(2) if self.context.shared else knots
         # Each bend loses its linear part, so that a small `bend` leaves a straight line.
         hinges, centred = np.abs(graded[:, None] - knots), graded - graded.mean(axis=0)
         lean = np.einsum("ikj,ij->kj", hinges, centred) / (np.square(centred).sum(axis=0) + 1e-12)
@@ -81,7 +82,7 @@ class BayesianLogistic(Ridge):
         return robust_transform(X, state)
 
     def solve(self, X: Array, response: Response, values: Sequence[float]) -> Solved:
-        basis = fit_robust_transform(X)
+        basis = fit_robust_transform(X, self.context.shared)
         transformed = robust_transform(X, basis)
         fits = ridge_path(transformed, response, [sd**-2 for sd in values], as_df=False)
         _, axes, components = decompose(transformed)

@@ -17,7 +17,7 @@ _RATE, _MOMENTUM, _MEMORY = 0.01, 0.9, 0.99
 def _inputs(X: Array, state: Arrays) -> Array:
     """Robust columns and a constant. Many columns are scaled down, so that a step has one size for any table."""
     scaled = robust_transform(X, state) / max(1.0, X.shape[1] / 8) ** 0.5
-    return np.hstack([scaled, np.ones((len(X), 1))], dtype=np.float32)
+    return np.hstack([scaled, np.ones((len(X), 1))])
 
 
 def _scores(inputs: Array, state: Arrays) -> Array:
@@ -28,8 +28,8 @@ class Network(ScoreModel):
     path = "steps"
 
     def solve(self, X: Array, response: Response, values: Sequence[int]) -> Iterable[tuple[Arrays, Array]]:
-        random, basis = np.random.default_rng(self.context.seed), fit_robust_transform(X)
-        inputs, hidden, outputs = _inputs(X, basis), self.params["hidden"], len(response.start)
+        random, basis = np.random.default_rng(self.context.seed), fit_robust_transform(X, self.context.shared)
+        inputs, hidden, outputs = _inputs(X, basis).astype(np.float32), self.params["hidden"], len(response.start)
         shapes = {"first": (inputs.shape[1], hidden), "second": (hidden, outputs), "bias": (outputs,)}
         ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
         weights, slope, momentum, variance = np.zeros((4, ends[-1]), np.float32)

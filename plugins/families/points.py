@@ -61,7 +61,7 @@ def _smooth(raw: Array) -> Array:
     """Each column unskewed and standardised, with gaps at its median."""
     filled = np.where(np.isnan(raw), np.nan_to_num(np.nanmedian(raw, axis=0)), raw)
     filled = (filled - filled.mean(axis=0)) / (filled.std(axis=0) + 1e-300)
-    return robust_transform(filled, fit_robust_transform(filled))
+    return robust_transform(filled, fit_robust_transform(filled, False))
 
 
 def _item(column: int, values: Array, smooth: Array, levels: int) -> Item:
@@ -189,5 +189,8 @@ def _rounded(items: list[Item], effects: list[Array]) -> Arrays:
 
 
 def _totals(X: Array, state: Arrays) -> Array:
-    own = zip(state["columns"], state["edges"], state["points"], strict=True)
-    return np.sum([points[_bands(X[:, column], cuts)] for column, cuts, points in own], axis=0)
+    total: Array = np.zeros(1, np.int64)
+    for column, cuts, points in zip(state["columns"], state["edges"], state["points"], strict=True):
+        passed = points[0] + (X[:, column, None] >= cuts) @ np.diff(points[:-1])
+        total = total + np.where(np.isnan(X[:, column]), points[-1], passed)
+    return total

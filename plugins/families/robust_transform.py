@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from advisor.plugin import Array, Arrays
+from advisor.plugin import FEWEST_TO_SHOW, Array, Arrays
 
 _BENDS = np.array([1e-3, 0.5, 2.0, 8.0, 32.0])
 _LIMIT = 4.0
@@ -11,10 +11,16 @@ _STATE = "taming"
 """The name that run folders store it under."""
 
 
-def fit_robust_transform(X: Array) -> Arrays:
-    """For each column, the mildest asinh bend about its short-tailed end that leaves it roughly symmetric."""
+def fit_robust_transform(X: Array, shared: bool) -> Arrays:
+    """For each column, the mildest asinh bend about its short-tailed end that leaves it roughly symmetric.
+
+    If `shared`, that end is the mean of five rows, so that an export holds no one patient's value.
+    """
     low, high = X.min(axis=0), X.max(axis=0)
     graded = ((X > low) & (X < high)).any(axis=0)  # noqa: SIM300
+    if shared and len(X) >= 2 * FEWEST_TO_SHOW:
+        ends = np.partition(X, [FEWEST_TO_SHOW - 1, -FEWEST_TO_SHOW], axis=0)
+        low, high = ends[:FEWEST_TO_SHOW].mean(axis=0), ends[-FEWEST_TO_SHOW:].mean(axis=0)
     sample = X[:: 1 + len(X) // _ROWS_TO_JUDGE]
     edge, spread = np.where(_skew(sample) > 0, low, high), np.where(graded, X.std(axis=0), 1.0)
     distance = ((sample - edge) / spread).astype(np.float32)

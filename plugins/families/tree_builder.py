@@ -11,7 +11,7 @@ import numpy as np
 from numba import boolean
 from numba.extending import intrinsic
 
-from advisor.plugin import Array, Arrays
+from advisor.plugin import Array, Arrays, Tensor, lookup
 
 from ..common.compiling import compiled
 from .likelihood import Response
@@ -347,8 +347,13 @@ class TreeBuilder:
         }
 
 
-def sum_of_trees(X: Array, state: Arrays, node_size: int = 0) -> Array:
+def sum_of_trees(X: Array | Tensor, state: Arrays, node_size: int = 0) -> Array:
     """(rows, outputs)"""
+    if isinstance(X, Tensor):
+        feature, left, size = state["nodes"].T
+        ends = X.leaves(np.where(size < node_size, -1, feature), left, state["thresholds"], state["roots"])
+        is_end = (feature < 0) | (size < node_size)
+        return lookup(state["values"] * is_end[:, None], ends).sum(axis=1)
     out = np.zeros((state["values"].shape[1], len(X)))
     trees = state["nodes"], state["thresholds"], state["values"], state["roots"]
     add_trees(np.ascontiguousarray(X.T), *trees, node_size, np.empty((2, _BLOCK), np.uint32), out)

@@ -98,8 +98,16 @@ def advisor_reducers() -> list[Reducer]:
             effect=lambda params, profile: with_features(profile, 768),
             cost=lambda params, profile: 8 + 3e-6 * params["side"] ** 2 * profile.n,
             requires=["torch", "transformers"],
+            is_local=_is_cached,
         ),
     ]
+
+
+def _is_cached(params: Params) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    needed = ("config.json", "model.safetensors", "preprocessor_config.json")
+    return all(isinstance(try_to_load_from_cache(params["model"], name), str) for name in needed)
 
 
 def _steps(profile: Profile, epochs: float, most: int) -> list[int]:

@@ -13,6 +13,9 @@ from .pixels import shrunk
 
 LONGEST_SIDE, _MOST_LABELS, _WHITE_IS_ZERO = 256, 32, 0
 
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000")
+"""Pillow would hand some others, such as PostScript, to a program that runs them."""
+
 
 def read_image(path: Path) -> Item:
     if path.suffix.lower() in PICTURES:
@@ -55,7 +58,7 @@ def read_mask(path: Path) -> Item:
 def _open(path: Path) -> Image.Image:
     """The picture turned upright."""
     # Given a file name, Pillow maps a plain grey TIFF into memory with its sides swapped if it is to be turned.
-    with path.open("rb") as stream, Image.open(stream) as file:
+    with path.open("rb") as stream, Image.open(stream, formats=_FORMATS) as file:
         if file.width * file.height > MOST_PIXELS:
             raise ValueError(f"it has more than {MOST_PIXELS:,} pixels")
         if file.format == "TIFF" and getattr(file, "n_frames", 1) > 1:

@@ -31,8 +31,10 @@ from advisor.plugin import (
     SpecError,
     StudyFacts,
     Task,
+    floats,
     label_key,
     listing,
+    lookup,
     patients_with,
     private,
     rounded,
@@ -156,7 +158,7 @@ class ClassificationPredictor(Predictor["Classification"]):
     reversed_hint = "Column k of `predict_proba` must be the probability that y is k."
 
     def predict(self, estimator: Any, link: Arrays, X: Any) -> Array:
-        given = np.asarray(estimator.predict_proba(X), dtype=float)
+        given = floats(estimator.predict_proba(X))
         kept = np.maximum(given, 0)
         totals = (kept @ np.ones(given.shape[1]))[:, None]
         is_faulty = np.count_nonzero(given < -1e-9) or np.count_nonzero(np.abs(totals - 1) > 1e-3)
@@ -307,7 +309,7 @@ class ClassificationReporter(RankingReporter["Classification"]):
         return _as_values(self.task.labels)
 
     def table(self, predictions: Array, decision: Json) -> Arrays:
-        called = self._values[self.task.call(predictions, decision)]
+        called = lookup(self._values, self.task.call(predictions, decision))
         shown = self.task.definition["shown"]
         return {
             "prediction": called,
@@ -362,6 +364,12 @@ class ClassificationReporter(RankingReporter["Classification"]):
 
     def headline(self) -> str:
         return f"p_{self.task.labels[self.task.contrasts[-1]]}"
+
+    def shown(self) -> dict[str, str]:
+        task = self.task
+        return {
+            f"p_{task.labels[at]}": f"Probability of '{task.names[at]}'" for at in task.in_order if at in task.contrasts
+        }
 
     def linear_form(self) -> LinearForm:
         if self.task.positive is None:

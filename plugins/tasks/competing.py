@@ -16,6 +16,6 @@ def cumulative_incidence(own: Array, other: Array) -> Array:
 
     `own` and `other` are the cause-specific curves S₁ and S₂, as (rows, steps). The result has that shape.
     """
-    first, second = np.maximum(np.diff(-np.log(np.maximum([own, other], 1e-300)), prepend=0.0), 0)
+    first, second = (np.maximum(np.diff(-np.log(np.maximum(each, 1e-300)), prepend=0.0), 0) for each in (own, other))
     leaving = -np.diff(own * other, prepend=1.0)
     return np.cumsum(leaving * first / np.maximum(first + second, 1e-300), axis=1)

@@ -35,6 +35,7 @@ from advisor.plugin import (
     SpecError,
     StudyFacts,
     Task,
+    floats,
     listing,
     one_or_more,
     rounded,
@@ -225,10 +226,10 @@ class SurvivalPredictor(Predictor["Survival"]):
     def predict(self, estimator: Any, link: Arrays, X: Any) -> Array:
         if link:
             centre, slope = link["line"]
-            log_hazard = slope * (np.asarray(estimator.predict(X), dtype=float) - centre)
+            log_hazard = slope * (floats(estimator.predict(X)) - centre)
             return proportional_curves(Steps(link["times"], link["hazard"]), log_hazard, self.task.times)
         if hasattr(estimator, "predict_survival"):
-            curves = np.asarray(estimator.predict_survival(X, self.task.times), dtype=float)
+            curves = floats(estimator.predict_survival(X, self.task.times))
         elif hasattr(estimator, "unique_times_"):  # scikit-survival's quicker form
             values = np.insert(estimator.predict_survival_function(X, return_array=True), 0, 1.0, axis=1)
             curves = Steps(estimator.unique_times_, values.T).at(self.task.times).T
@@ -472,6 +473,11 @@ class SurvivalReporter(RankingReporter["Survival"]):
 
     def headline(self) -> str:
         return f"{'risk' if self.task.competes or self.task.definition['asked'] else 'survival'}_{self.task.middle}"
+
+    def shown(self) -> dict[str, str]:
+        kind = self.headline().partition("_")[0]
+        label = "Risk by time" if kind == "risk" else "Chance of no event by time"
+        return {f"{kind}_{horizon:.10g}": f"{label} {horizon:.10g}" for horizon in self.task.horizons}
 
     def linear_form(self) -> LinearForm:
         plain = (
