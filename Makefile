@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 QUICK := $(patsubst %,tests/test_%.py,docs oracles pac rules schemas screen statistics)
 
-.PHONY: demo check test lint benchmark
+.PHONY: demo check test test-all lint benchmark
 
 demo: $(VENV)/.core
 	$(BIN)/advisor screen specs/survival.yaml
@@ -14,6 +14,9 @@ check: lint
 	$(BIN)/pytest -n 2 -q $(QUICK)
 
 test: $(VENV)/.dev
+	$(BIN)/pytest -n 2 --dist worksteal -q -m "not slow"
+
+test-all: $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist worksteal -q
 
 lint: $(VENV)/.dev
@@ -31,7 +34,9 @@ $(VENV)/.core: pyproject.toml
 	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
-$(VENV)/.dev: $(VENV)/.core
-	$(BIN)/pip install --quiet --no-compile torch==2.13.0
-	$(BIN)/pip install --quiet --no-compile --editable ".[all,dev]"
-	touch $@
+# pip finds torch's CPU build, which uv then keeps. uv installs the rest several times as fast.
+$(VENV)/.dev: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --no-compile --no-deps torch==2.13.0 uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[all,dev]" || $(BIN)/pip install --quiet --editable ".[all,dev]"
+	touch $@ $(VENV)/.core

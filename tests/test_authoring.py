@@ -18,6 +18,7 @@ from advisor.registry import installed
 from advisor_plugins.families.linear import Ridge
 
 TUTORIAL = (Path(__file__).parent.parent / "docs/plugins.md").read_text()
+TRAIN_NETWORKS_AGAIN = ("midline", "midline_3d", "sensors", "occlusion", "score-cam", "hybrid_cnn")
 
 
 def test_the_tutorial(tmp_path):
@@ -76,7 +77,10 @@ def test_a_plugin_file_that_does_not_load_is_an_error(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     "name",
-    dict.fromkeys(entry.component.name for entry in installed().entries if entry.package == "pac-advisor"),
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name in TRAIN_NETWORKS_AGAIN))
+        for name in dict.fromkeys(each.component.name for each in installed().entries if each.package == "pac-advisor")
+    ],
 )
 def test_every_built_in_conforms(name, torch_loaded):
     if name == "backbone":

@@ -36,7 +36,7 @@ def advice(task, data):
         members,
         result["simplest"]["members"][0]["params"],
         result["better_than_chance"],
-        pytest.approx(result["estimate"], abs=1e-4),
+        pytest.approx(result["estimate"], abs=1e-3),  # the solvers' tolerance can reorder one pair of rows
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from advisor.data.dataset import Dataset
+from advisor.data.encoding import RAW
 from advisor.data.folds import make_folds
 from advisor.data.study import Study, load_study
 from advisor.fitting.budget import Budget
@@ -79,7 +80,7 @@ def _blocks_wanted(entry: Entry, registry: Registry) -> set[str]:
     """The blocks read from files that can lead to this component; none for one that takes a table."""
     component = entry.component
     own = {getattr(component, "takes", None) or getattr(component, "block", "table")}
-    own = set(getattr(component, "inputs", own)) - {"table"}
+    own = set(getattr(component, "inputs", own)) - {"table", RAW}
     return own | {each.component.takes for each in registry.all("reducer").values() if each.component.gives in own}
 
 

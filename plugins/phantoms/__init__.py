@@ -59,6 +59,7 @@ def _of_files(block: str, target: str, group: str) -> dict[str, Any]:
 def advisor_examples() -> list[Example]:
     outcomes = {
         "classification": {"target": "y"},
+        "ordinal": {"target": "y", "levels": ["0", "1", "2"]},
         "regression": {"target": "y"},
         "survival": {"time": "time", "event": "event"},
     }

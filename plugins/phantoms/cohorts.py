@@ -72,4 +72,6 @@ def easy(task: str, rows: int = 240) -> Any:
         times, ends = weibull_times(1 - random.random(rows), score), random.uniform(5, 50, rows)
         return frame.assign(time=np.minimum(times, ends), event=(times <= ends).astype(int))
     noisy = score + random.normal(size=rows)
+    if task == "ordinal":
+        return frame.assign(y=np.digitize(noisy, [-1, 1]))
     return frame.assign(y=noisy if task == "regression" else (noisy > 0).astype(int))
