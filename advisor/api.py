@@ -12,6 +12,7 @@ from advisor.display.pages import Result
 from advisor.display.template import spec_template
 from advisor.driver import run_study
 from advisor.errors import InputError, suggestion, warn
+from advisor.manifests import init_folder
 from advisor.plugin import API_VERSION, Json, Record
 from advisor.registry import installed
 from advisor.results.new_data import Explanation, ValidationResult
@@ -39,16 +40,30 @@ def _with_data(spec: SpecSource, data: TableSource, **overrides: Any) -> tuple[S
     return load_spec(spec, data=data if is_path else None, **overrides), None if is_path else data
 
 
-def init(data: Folder, folder: Folder = ".", task: str | None = None, **outcome: Any) -> str:
+def init(
+    data: Folder,
+    folder: Folder = ".",
+    task: str | None = None,
+    labels: Folder | None = None,
+    key: str | None = None,
+    **outcome: Any,
+) -> str:
     """Return the text of a commented spec for the table `data`, with paths relative to `folder`.
 
     Name the `outcome` as `target=`, or `time=` and `event=`. The `task` is inferred unless it is given.
+    If `data` is a folder of files, this also writes `manifest.csv` into `folder`. The outcome is then the files'
+    folders, or is in the table `labels`, whose column `key` names the files or their patients.
 
     >>> "task: regression" in advisor.init("example:diabetes", target="progression")
     True
     """
-    given = {key: value for key, value in outcome.items() if value}
-    reading: Json = {key: given.pop(key) for key in FILE_OPTIONS if key in given}
+    given = {name: value for name, value in outcome.items() if value}
+    reading: Json = {name: given.pop(name) for name in FILE_OPTIONS if name in given}
+    if Path(data).is_dir():
+        table = Path(labels) if labels else None
+        return init_folder(Path(data), Path(folder), table, key, task, given, reading, installed())
+    if labels or key:
+        raise InputError(f"Labels are joined to a folder of files, and {data} is not one.")
     return spec_template(str(data), Path(folder), task, given, reading, installed())
 
 

@@ -24,6 +24,7 @@ from advisor.verdict.portable import portable_choice
 from advisor.verdict.ranking import rank_features
 from advisor.verdict.record import Findings
 from advisor.verdict.references import best_linear, best_points, compare_with_baseline
+from advisor.verdict.scopes import compare_scopes
 from advisor.verdict.subgroups import score_subgroups
 from advisor.verdict.verdict import adapted_verdict, reach_verdict
 
@@ -92,6 +93,7 @@ def _run_outcome(study: Study, plan: Plan, resources: Resources, end: float) -> 
         front=front,
         baseline=compare_with_baseline(spec, plan.baseline, workload, verdict, scheduling, budget),
         selection=compare_selections(found.validated, verdict) if budget.for_refit() > 0 else [],
+        scopes=compare_scopes(screen, found.validated, verdict) if budget.for_refit() > 0 else [],
         subgroups=score_subgroups(plan.subgroups, plan.asked_subgroups, workload, verdict),
         late=budget.for_refit() <= 0,
     )

@@ -14,7 +14,7 @@ def main() -> None:
     from benchmarks.claims import CLAIMS, Setting
     from benchmarks.gaps import gap_constants
 
-    fittings = {"calibrate": calibrate, "gap_constants": gap_constants}
+    fittings = {"calibrate": lambda work, data: calibrate(work), "gap_constants": gap_constants}
     claims = {claim.__name__: claim for claim in CLAIMS}
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="+", choices=["all", *claims, *fittings])
@@ -24,7 +24,7 @@ def main() -> None:
     setting = Setting(arguments.work.resolve(), arguments.data)
     setting.work.mkdir(parents=True, exist_ok=True)
     for part in claims if "all" in arguments.parts else arguments.parts:
-        text = fittings[part](setting.work) if part in fittings else claims[part](setting)
+        text = fittings[part](setting.work, setting.data) if part in fittings else claims[part](setting)
         print(f"## {part}\n\n{text}\n", flush=True)
 
 

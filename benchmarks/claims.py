@@ -149,10 +149,6 @@ def images_and_signals(setting: Setting) -> str:
     return files.classification(setting.work, setting.data) if setting.data else "Needs --data."
 
 
-def network_sizes(setting: Setting) -> str:
-    return files.network_sizes(setting.work, setting.data) if setting.data else "Needs --data."
-
-
 def volumetry(setting: Setting) -> str:
     return volumes.against_scikit_image(setting.work, setting.data) if setting.data else "Needs --data."
 
@@ -277,7 +273,6 @@ CLAIMS = (
     predicted_gaps,
     learning_curve,
     images_and_signals,
-    network_sizes,
     volumetry,
     timings,
     texture,

@@ -18,10 +18,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import peers
-from benchmarks.harness import advisor_on, compute_all, run_on
+from benchmarks.harness import ROOT, advisor_on, compute_all, run_on
 from benchmarks.summaries import markdown
 from benchmarks.tables import Draw
 
+sys.path.append(str(ROOT / "tests"))  # its server and its cohorts
 _ONLY_ONNXRUNTIME = """
 import json, sys, time, numpy as np, onnxruntime
 options = onnxruntime.SessionOptions()
@@ -54,7 +55,7 @@ def _exported(python: Path, work: Path, draw: Draw) -> dict:
         inputs[each.name] = (
             cells.mask(chance > 0.95, "unseen").mask(chance < 0.1).fillna("")
             if each.is_text
-            else cells.mask(chance < 0.1)
+            else pd.to_numeric(cells, errors="coerce").mask(chance < 0.1)
         )
     expected = run.predict(frame := pd.DataFrame(inputs), told["model"], allow_shift=True).select_dtypes("number")
     (given := file.with_suffix(".json")).write_text(
@@ -84,7 +85,7 @@ def exports(setting) -> str:
 
 @contextmanager
 def _serving(home: Path, *options):
-    from tests.serving import Served
+    from serving import Served
 
     shutil.rmtree(home, ignore_errors=True)
     server = Served(home, *options)
@@ -97,9 +98,8 @@ def _serving(home: Path, *options):
 def server_kills(setting) -> str:
     """Fifty submissions by three users, of five specs on synthetic data, while the server is killed twenty times."""
     import httpx
-
-    from tests.samples import TASKS, cohort, spec_for
-    from tests.serving import ended, send
+    from samples import TASKS, cohort, spec_for
+    from serving import ended, send
 
     studies, accepted, chance = [], [], random.Random(0)
     for seed in range(5):
@@ -130,7 +130,8 @@ def server_kills(setting) -> str:
         same = sum(ended(client, f"runs/{id}").get("result") == expected for client, id, expected in accepted)
         listed = sum(len(client.get("runs").json()["runs"]) for client in clients)
         folders = len(list((server.home / "runs").iterdir()))
-    return f"{same} of 50 have the command's result; {listed} runs in {folders} folders; {during} kills came during the submissions."
+    kills = f"{during} kills came during the submissions"
+    return f"{same} of 50 have the command's result; {listed} runs in {folders} folders; {kills}."
 
 
 def _milliseconds(call, count: int = 500) -> list[float]:
@@ -145,12 +146,11 @@ def _milliseconds(call, count: int = 500) -> list[float]:
 def server_speed(setting) -> str:
     """One row of a default run on the packaged survival study, over HTTP. MLflow serves the same run's export."""
     import httpx
+    from serving import ended, send, until
 
     import advisor
     from advisor.exporting.inputs import imagined
     from advisor.spec.loading import load_spec
-    from benchmarks.harness import ROOT
-    from tests.serving import ended, send, until
 
     spec, rows = load_spec(ROOT / "specs/survival.yaml").model_dump(mode="json", exclude_unset=True), {}
     with _serving(setting.work / "server") as server, server.client("a") as client:

@@ -73,19 +73,3 @@ def classification(work: Path, data: Path) -> str:
         }
         networks.append(_networks(result))
     return f"{markdown(pd.DataFrame(rows, dtype=object).T)}\n\n{markdown(pd.concat(networks))}"
-
-
-def network_sizes(work: Path, data: Path) -> str:
-    """The Siamese network alone and unscreened, on two folds."""
-    tables = []
-    for name, modes, widths in (("flat", ["2d", "pseudo3d"], [2, 8]), ("deep", ["3d"], [2])):
-        keys = {"models": ["siamese"], "screen": False, "folds": 2, "trials": len(modes) * len(widths)}
-        keys["settings"] = {"siamese": {"mode": modes, "width": widths, "sparse": False}}
-        spec = work / f"sizes-{name}.yaml"
-        spec.write_text(json.dumps(yaml.safe_load((ROOT / "specs/stroke.yaml").read_text()) | keys))
-        tables.append(
-            _networks(_measured(f"sizes-{name}", spec, data / SETS["stroke"] / "manifest.csv", work)["result"])
-        )
-    table = pd.concat(tables).sort_values("V")
-    rank = table["predicted gap"].corr(table["observed gap"], method="spearman")
-    return f"{markdown(table)}\n\nSpearman between predicted and observed gap: {rank:.2f}."

@@ -1,4 +1,4 @@
-"""Fits each formula's constant C on the calibration tables."""
+"""Fits each formula's constant C on the calibration tables, and the networks' on real images and signals."""
 
 import json
 from collections.abc import Collection
@@ -9,7 +9,7 @@ import pandas as pd
 from advisor.screening.pac import implied_constant
 from advisor_plugins.families import advisor_families
 from advisor_plugins.families.spaces import CONSTANTS_FILE
-from benchmarks import runs, synthetic, tables
+from benchmarks import network_gaps, runs, synthetic, tables
 from benchmarks.summaries import markdown
 
 
@@ -24,7 +24,17 @@ def table_families(task: str) -> list[str]:
     return [each.name for each in advisor_families() if task in each.tasks]
 
 
-def gap_constants(work: Path, only: Collection[str] = ()) -> str:
+def _rewrite(constants: dict) -> None:
+    CONSTANTS_FILE.write_text(json.dumps(json.loads(CONSTANTS_FILE.read_text()) | constants, indent=1) + "\n")
+
+
+def network_constants(work: Path, data: Path) -> str:
+    seen = network_gaps.measured(work, data)
+    _rewrite({name: {"classification": round(network_gaps.constant(own), 2)} for name, own in seen.groupby("family")})
+    return markdown(network_gaps.left_out(seen).to_frame("Within a factor of two, leaving a set out"))
+
+
+def gap_constants(work: Path, data: Path | None = None, only: Collection[str] = ()) -> str:
     """Rewrite the constants, or `only` some, so that each family and task's predicted gaps centre on observed ones."""
     draws, measured = tables.draws(tables.CALIBRATION, 1, work), []
     for task in synthetic.TASKS:
@@ -33,6 +43,8 @@ def gap_constants(work: Path, only: Collection[str] = ()) -> str:
     seen = gaps(pd.concat(measured)).query("gap > 0")
     fitted = seen.groupby(["family", "task"]).apply(lambda own: implied_constant(own.capacity, own.m, own.gap))
     constants = {family: own.droplevel(0).round(2).to_dict() for family, own in fitted.groupby(level=0)}
-    CONSTANTS_FILE.write_text(json.dumps(json.loads(CONSTANTS_FILE.read_text()) | constants, indent=1) + "\n")
+    _rewrite(constants)
     ranks = seen.groupby("family").apply(lambda own: own.predicted.corr(own.gap, method="spearman"))
-    return f"Wrote {CONSTANTS_FILE.name}.\n\n{markdown(ranks.to_frame('Spearman of predicted and observed gaps'))}"
+    networks = network_constants(work, data) if data else "The networks' constants need --data."
+    table = markdown(ranks.to_frame("Spearman of predicted and observed gaps"))
+    return f"Wrote {CONSTANTS_FILE.name}.\n\n{table}\n\n{networks}"

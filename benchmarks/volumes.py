@@ -1,10 +1,12 @@
 """Volumetry on the real MRI set, beside scikit-image.
 
-The set has no outlines, so boxes are drawn from its masks here. The run is given the boxes and never the masks.
+The set has no outlines, so boxes are drawn from its masks here. Only the run that learns is given the masks,
+and its figures are those of held-out patients.
 """
 
 import json
 import time
+from functools import partial
 from pathlib import Path
 
 import nibabel
@@ -63,6 +65,8 @@ def against_scikit_image(work: Path, data: Path) -> str:
         nibabel.save(nibabel.Nifti1Image(outline, scan.affine), folder / f"{patient}.nii.gz")
     paths = {"path": [str(source / path) for path in manifest["path"]], "outline": manifest["patient"] + ".nii.gz"}
     manifest[["patient"]].assign(**paths).to_csv(folder / "manifest.csv", index=False)
+    truths = [str(source / path) for path in manifest["mask"]]
+    manifest[["patient"]].assign(**paths, mask=truths).to_csv(folder / "with_masks.csv", index=False)
     (folder / "paper.yaml").write_text(json.dumps({"task": "volumetry", "settings": {"chan_vese": PAPER}}))
 
     def ours(spec: Path, core: int) -> dict:
@@ -83,6 +87,11 @@ def against_scikit_image(work: Path, data: Path) -> str:
         }
         return _scores(found, masks) | seconds
 
+    def learning(seed: int, core: int) -> dict:
+        spec = {"task": "volumetry", "data": folder / "with_masks.csv", "seed": seed}
+        held_out = advisor.run(spec).out_of_fold
+        return {"Dice": held_out["dice"].mean(), "volume error": held_out["volume_error"].mean()}
+
     def theirs(core: int) -> dict:
         volumes, started = [scan.get_fdata() for scan in scans], time.perf_counter()
         found = [_scikit_image(*pair) for pair in zip(volumes, masks, strict=True)]
@@ -91,6 +100,7 @@ def against_scikit_image(work: Path, data: Path) -> str:
     cases = {
         "advisor": lambda core: ours(ROOT / "specs/mri.yaml", core),
         "advisor, the paper's setting": lambda core: ours(folder / "paper.yaml", core),
+        **{f"advisor with masks, seed {seed}": partial(learning, seed) for seed in range(3)},
         "scikit-image": theirs,
     }
     return markdown(

@@ -6,6 +6,7 @@ inputs: {path: signal}
 target: gesture
 group: subject
 metric: balanced_accuracy
-models: [prototypical, logistic, kernel, extra_trees]
-reducers: [time_domain]
+models: [prototypical, logistic, kernel, svm]
+reducers: [covariance]
+settings: {svm: {gamma: 1}}
 group_correlation: 0.1  # everyone makes every gesture, so their recordings are far from copies of each other

@@ -7,3 +7,4 @@ target: bacillus
 group: field
 models: [cnn, bayesian_cnn, hybrid_cnn, logistic, kernel]
 reducers: [backbone, histogram]
+# baseline: {reducer: resnet50}  # compares with a pretrained ResNet-50; downloads 100 MB, and takes longer

@@ -7,3 +7,4 @@ target: hemorrhage
 group: patient
 models: [siamese, logistic, elastic_net, splines, kernel, extra_trees, boosting]
 reducers: [asymmetry]
+# baseline: {reducer: resnet50}  # compares with a pretrained ResNet-50; downloads 100 MB, and takes longer

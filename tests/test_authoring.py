@@ -83,7 +83,7 @@ def test_a_plugin_file_that_does_not_load_is_an_error(tmp_path, text, message):
     ],
 )
 def test_every_built_in_conforms(name, torch_loaded):
-    if name == "backbone":
+    if name in ("backbone", "resnet50"):
         pytest.skip("it downloads a model")
     assert advisor.check_plugin(name, strict=True)["passed"]
 
@@ -171,3 +171,9 @@ def test_the_fitted_constant_makes_a_miscalibrated_plugin_pass(register):
         families=[replace(forest, name="after", constant=advisor.check_plugin("before")["components"][0]["constant"])]
     )
     assert advisor.check_plugin("after")["passed"]
+
+
+@pytest.mark.parametrize("kind", ["image", "signal", "reader"])
+def test_each_scaffold_conforms(kind, tmp_path):
+    made = advisor.new_plugin("own", tmp_path, kind)
+    assert advisor.check_plugin(Path(made["folder"], made["files"][0]), strict=True)["passed"]

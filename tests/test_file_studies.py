@@ -197,3 +197,31 @@ def test_a_backbone_sees_what_its_own_processor_gives(tmp_path, kind):
     params, context = {"model": str(tmp_path), "side": 32, "normalisation": "own"}, Context("classification", 0)
     assert Backbone(params, context).transform(pictures / 255)[:, :16] == approx(own[:, 0].numpy(), abs=1e-4)
     assert Backbone(params | {"side": 48}, context).transform(pictures / 255).shape == (4, 32)
+
+
+def test_dark_and_bright_strokes_are_told_apart():
+    run = advisor.run(spec("stroke-types", models=["logistic"], baseline={"reducer": "histogram"}), jobs=1)
+    truth, held_out = phantom("stroke_types")["stroke"], run.out_of_fold["prediction"]
+    assert (truth == held_out).groupby(truth).mean().min() > 0.7
+    alone = advisor.run(spec("stroke-types", models=["logistic"], reducers=["histogram"]), jobs=1)
+    assert run.result["baseline"]["estimate"]["value"] == approx(alone.estimate["value"], abs=0.02)
+
+
+def test_an_update_trains_on_from_the_stored_weights_only_if_that_is_better(tmp_path):
+    data = phantom("emg")
+    old = data["subject"].isin(data["subject"].unique()[::2])
+    settings = {"prototypical": {"episodes": 100, "relations": 32}, "sensors": {"samples": 0}}
+    run = advisor.run(spec("emg", models=["prototypical"], settings=settings, trials=3), data[old], jobs=1)
+    scopes = run.result["scopes"]
+    assert [each["scope"] for each in scopes][-1] == "on 8 sensors"
+    assert "The least that is within noise of its best is on" in " ".join(repr(run).split())
+    new = data[~old].assign(subject=lambda frame: [f"n{row // 2}" for row in range(len(frame))])
+    names = sorted(set(data["gesture"]))
+    other = new.assign(gesture=new["gesture"].map(dict(zip(names, names[1:] + names[:1], strict=True))))
+    fitted_to = other["subject"].str[1:].astype(int) % 3 > 0
+    run.update(other[fitted_to]).save(tmp_path / "updated")
+    updated = advisor.load(tmp_path / "updated")
+    assert [each["change"] for each in updated.result["update"]["steps"] if each["chosen"]] == ["the networks' weights"]
+    assert updated.score(other[~fitted_to]) > run.score(other[~fitted_to]) + 0.3
+    with pytest.raises(advisor.DataError, match="trained on with further patients"):
+        updated.refit(data[old])

@@ -25,7 +25,7 @@ PIXELS = np.add.outer(np.arange(12) * 15, np.arange(16) * 5).astype(np.uint8)
 def read(tmp_path):
     def blocks(block, *names, layout=None, window=None):
         table = read_table(pd.DataFrame({"path": [str(tmp_path / name) for name in names]}))
-        found, layouts = read_blocks({"path": block}, table, installed(), layout and {block: layout}, window)
+        found, layouts, _ = read_blocks({"path": block}, table, installed(), layout and {block: layout}, window)
         return found[block], layouts[block]
 
     return blocks

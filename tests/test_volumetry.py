@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
+from scipy import ndimage
 
 import advisor
 from advisor.plugin import Item
@@ -71,7 +72,10 @@ def test_with_masks_settings_are_validated_by_patient(manifest):
     run = advisor.run(SPEC, manifest.assign(mask=manifest["mask"].mask(manifest.index == 3)))
     assert run.estimate["low"] > 0.9
     assert len(run.result["recommended"]["members"]) == 1
-    assert {"validated", "screened"} <= {candidate["status"] for candidate in run.result["candidates"]}
+    validated = [each for each in run.result["candidates"] if each["status"] == "validated"]
+    assert {"mu": 0.15, "lambda1": 1.7, "trust": 0, "in_3d": False} in [each["params"] for each in validated]
+    assert max(each["score"] for each in validated if each["family"] == "learned_contour") > 0.9
+    assert "The outline shrinks the region from 50,176 voxels" in repr(run)
     assert (
         run.out_of_fold.groupby(manifest["patient"][run.out_of_fold["row"] - 1].to_numpy())["fold"].nunique() == 1
     ).all()
@@ -99,3 +103,16 @@ def test_what_does_not_go_together_is_refused(manifest, tmp_path):
     ):
         with pytest.raises(advisor.DataError, match=message):
             advisor.check(SPEC, data)
+
+
+def test_a_learned_contour_follows_the_masks_own_habit_and_predicts_without_them(manifest, tmp_path):
+    for row, path in enumerate(manifest["mask"]):
+        image = nibabel.load(path)
+        wider = ndimage.maximum_filter(image.get_fdata(), (5, 5, 1)).astype(np.uint8)
+        nibabel.save(nibabel.Nifti1Image(wider, image.affine), tmp_path / f"{row}.nii")
+    generous = manifest.assign(mask=[str(tmp_path / f"{row}.nii") for row in range(12)])
+    advisor.run(SPEC | {"effort": "quick", "folds": 2}, generous[:10], out=tmp_path / "run", jobs=1)
+    run, new = advisor.load(tmp_path / "run"), generous[10:]
+    assert run.result["recommended"]["members"][0]["family"] == "learned_contour"
+    assert run.predict(new)["volume_error"].max() < 0.1
+    assert run.predict(new.drop(columns="mask"))["volume_ml"].tolist() == run.predict(new)["volume_ml"].tolist()

@@ -15,9 +15,13 @@ from advisor.plugin_choice import LocalPlugin, PluginChoice
 from advisor.registry import installed
 from advisor.runs.writing import new_folder, write_files
 
+_KINDS = ("table", "image", "signal", "reader")
 
-def new_plugin(name: str, folder: str | os.PathLike[str] = ".") -> Json:
-    """Write an installable package, `folder/name`, with a working family of this name; return its folder and files.
+
+def new_plugin(name: str, folder: str | os.PathLike[str] = ".", kind: str = "table") -> Json:
+    """Write an installable package, `folder/name`, with a working plugin of this name; return its folder and files.
+
+    The `kind` is a family for a "table", an "image" or a "signal", or a "reader".
 
     >>> advisor.new_plugin("waves")["files"][0]
     'advisor_family_waves.py'
@@ -26,12 +30,14 @@ def new_plugin(name: str, folder: str | os.PathLike[str] = ".") -> Json:
         raise InputError(
             f"'{name}' cannot name a plugin. Use letters, digits, _ and -, from a letter to a letter or digit."
         )
-    if name.casefold() in map(str.casefold, (*installed().all("family"), *installed().all("reducer"))):
-        raise InputError(f"There is a family or reducer '{name}' already. Choose another name.")
+    if kind not in _KINDS:
+        raise InputError(f"There is no kind '{kind}'. {suggestion(kind, _KINDS)}")
+    if name.casefold() in (own.casefold() for each in ("family", "reducer", "reader") for own in installed().all(each)):
+        raise InputError(f"There is a family, reducer or reader '{name}' already. Choose another name.")
     if (place := Path(folder, name)).exists():
         raise InputError(f"{place} already exists.")
     # The prefix keeps a name such as `json` or `lightgbm` from hiding the library of that name.
-    module = f"advisor_family_{name.lower().replace('-', '_')}"
+    module = f"advisor_{'reader' if kind == 'reader' else 'family'}_{name.lower().replace('-', '_')}"
     values = {
         "name": name.lower(),
         "module": module,
@@ -41,7 +47,7 @@ def new_plugin(name: str, folder: str | os.PathLike[str] = ".") -> Json:
     written = {
         path: Template((files(__package__) / "templates" / f"{template}.txt").read_text()).substitute(values).encode()
         for path, template in (
-            (f"{module}.py", "module"),
+            (f"{module}.py", kind),
             (f"tests/test_{module}.py", "test"),
             ("pyproject.toml", "pyproject"),
         )

@@ -91,7 +91,11 @@ def trials_of(entry: Entry, task: str, plugins: PluginChoice, registry: Registry
     families = sorted((each.component for each in registry.all("family").values()), key=lambda each: not each.baseline)
     own = registry.find("task", task).component
     own_blocks = [*own.files.values(), own.truth] if not own.learns else []
-    examples = [each.component for each in registry.all("example").values()]
+    # A plugin's own examples come first: only they have files in a new reader's format.
+    examples = [
+        each.component
+        for each in sorted(registry.all("example").values(), key=lambda each: each.module != entry.module)
+    ]
     for example in (each for each in examples if each.study.get("task") == task):
         blocks = {*example.study.get("inputs", {}).values(), *own_blocks}
         if not (wanted & blocks if wanted else not example.study.get("inputs")):

@@ -18,10 +18,14 @@ def list_plugins(as_json: AsJson = False) -> None:
         show(result, plugins_text(result))
 
 
-def new_plugin(name: Annotated[str, typer.Argument(metavar="NAME")], as_json: AsJson = False) -> None:
-    """Write an installable package, ./NAME, that holds a working family and its test."""
+def new_plugin(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    kind: Annotated[str, typer.Option(help="A family for a table, image or signal; or a reader.")] = "table",
+    as_json: AsJson = False,
+) -> None:
+    """Write an installable package, ./NAME, that holds a working plugin and its test."""
     with reporting(as_json) as show:
-        result = advisor.new_plugin(name)
+        result = advisor.new_plugin(name, kind=kind)
         show(result, f"Wrote {result['folder']}. Next: pip install ./{name}, then advisor plugins check {name}")
 
 

@@ -10,7 +10,6 @@ import advisor
 from advisor.cli.shared import (
     STARTED,
     AsJson,
-    DataFile,
     Decimal,
     Encoding,
     Jobs,
@@ -29,7 +28,7 @@ from advisor.errors import InputError
 
 
 def init(
-    data: DataFile,
+    data: Annotated[str, typer.Argument(metavar="DATA", help="A table, example:NAME, or a folder of files.")],
     target: Annotated[list[str] | None, typer.Option(help="The outcome column; repeat for several.")] = None,
     time: Annotated[list[str] | None, typer.Option(help="The follow-up time column; or twice, for two dates.")] = None,
     event: Annotated[str | None, typer.Option(help="The event column.")] = None,
@@ -38,13 +37,15 @@ def init(
         list[str] | None, typer.Option(metavar="VALUE=MEANING", help="event, competing or censored.")
     ] = None,
     task: Annotated[str | None, typer.Option(help="By default, inferred from the outcome.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="For a folder: a table of outcomes to join to its files.")] = None,
+    key: Annotated[str | None, typer.Option(help="Its column of files or patients, if that is ambiguous.")] = None,
     out: Annotated[Path, typer.Option(help="Where to write the spec.")] = Path("spec.yaml"),
     decimal: Decimal = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a commented spec for a table."""
+    """Write a commented spec for a table; for a folder of files, also a manifest."""
     from advisor.display.template import SCHEMA_FILE
     from advisor.runs.writing import write_text
 
@@ -54,12 +55,23 @@ def init(
         outcome = {"target": target, "time": time, "event": event, "positive": positive}
         meanings = {value: meaning for value, _, meaning in (each.rpartition("=") for each in events or ())}
         text = advisor.init(
-            data, out.parent, task, **outcome, events=meanings, decimal=decimal, sheet=sheet, encoding=encoding
+            data,
+            out.parent,
+            task,
+            labels,
+            key,
+            **outcome,
+            events=meanings,
+            decimal=decimal,
+            sheet=sheet,
+            encoding=encoding,
         )
         write_text(out, text)
         if not (beside := out.with_name(SCHEMA_FILE)).exists():
             write_text(beside, json.dumps(advisor.schema("spec"), indent=1))
-        show({"spec": str(out), "text": text}, f"Wrote {out}. Next: advisor check {out}")
+        listed = {"manifest": str(out.with_name("manifest.csv"))} if Path(data).is_dir() else {}
+        written = " and ".join([*listed.values(), str(out)])
+        show({"spec": str(out), "text": text} | listed, f"Wrote {written}. Next: advisor check {out}")
 
 
 def check(spec: SpecFile, data: OtherData = None, restricted: Restricted = False, as_json: AsJson = False) -> None:

@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from advisor.data.blocks import Blocks
 from advisor.data.table import Table, read_table
+from advisor.data.traits import Trait, traits_of
 from advisor.errors import DataError, private
 from advisor.plugin import Array, Arrays, Cells, Item, Json, Reader
 from advisor.registry import Registry
@@ -22,13 +24,13 @@ def read_blocks(
     layouts: Json | None = None,
     window: tuple[float, float] | None = None,
     optional: str | None = None,
-) -> tuple[Arrays, Json]:
-    """Each block, and the layouts: those given, or those that these files suggest.
+) -> tuple[Arrays, Json, list[Trait]]:
+    """Each block; the layouts, which are those given or those that these files suggest; and, in training, the traits.
 
     A block is one array if its rows' arrays share a shape, else an object array. The `optional` column may be absent
     or have empty cells, which give None.
     """
-    blocks, layouts = {}, dict(layouts or {})
+    blocks, traits, is_training, layouts = {}, list[Trait](), layouts is None, dict(layouts or {})
     for name, block in inputs.items():
         if name == optional and table.find(name) is None:
             blocks[block] = np.full(len(table), None)
@@ -42,9 +44,12 @@ def read_blocks(
         items = _each_file(cells, partial(_read, readers, table))
         if block not in layouts:
             layouts[block] = readers[0].layout(list(items.values()), window) if items else {}
+        origins = {file: item.origin for file, item in items.items()}
         conformed = _each_file(cells, partial(_conform, readers[0], items, layouts[block]))
         blocks[block] = gathered([conformed.get(text) for text in cells.texts()])
-    return blocks, layouts
+        if is_training and name != optional:
+            traits += traits_of(readers[0], cells, origins, conformed)
+    return blocks, layouts, traits
 
 
 def _each_file(cells: Cells, action: Callable[[str], Any]) -> dict[str, Any]:
@@ -64,7 +69,13 @@ def _read(readers: list[Reader], table: Table, name: str) -> Item:
     path = table.folder / name.replace("\\", "/")
     if table.confinement and not table.confinement.allows(path):
         raise ValueError(OUTSIDE)
+    return read_file(readers, path)
+
+
+def read_file(readers: list[Reader], path: Path) -> Item:
+    """With the reader whose suffix fits best."""
     path.stat()
+    name = path.name
     takers = [(len(suffix), each) for each in readers for suffix in each.suffixes if name.lower().endswith(suffix)]
     if not takers:
         raise ValueError(f"no installed {readers[0].block} reader takes this kind of file")

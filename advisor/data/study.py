@@ -19,10 +19,12 @@ from advisor.data.missing_codes import missing_codes, refuse_coded_outcome
 from advisor.data.near_copies import derived_pairs
 from advisor.data.non_features import reason_to_leave_out
 from advisor.data.outcomes import Usable, outcome_cells, outcome_name, refuse_selective_gaps, usable_rows
+from advisor.data.picture_copies import copied_pairs
 from advisor.data.rare_values import with_rare_values_pooled
 from advisor.data.roles import Roles, assign_roles
 from advisor.data.rules import columns_read, with_derived
 from advisor.data.table import FILE_OPTIONS, Missing, Reading, Table, TableSource, read_table
+from advisor.data.traits import Trait, shortcut_warnings
 from advisor.errors import DataError, SpecError, suggestion
 from advisor.plugin import Array, Json, Keys, Measurement, Outcome, StudyFacts, Task
 from advisor.registry import Registry
@@ -50,6 +52,7 @@ class Study:
     """The spec's codes for missing, and those that were found."""
     patients: Array
     """A number for each row's patient."""
+    traits: Sequence[Trait]
     datasets: Sequence[Dataset] = ()
 
 
@@ -94,7 +97,7 @@ def load_study(spec: Spec, registry: Registry, data: TableSource = None) -> Stud
     if issubclass(task, Measurement):
         return _measurement_study(spec, task({}), registry, given)
     table, roles, missing = _table_and_roles(spec, keys, given)
-    files, layouts = read_blocks(roles.inputs, table, registry, None, spec.window)
+    files, layouts, traits = read_blocks(roles.inputs, table, registry, None, spec.window)
     raw = encode_features(roles.features, table)
     owners = patient_numbers(table, roles.group)
     patients = owners if files else group_rows(raw, owners)
@@ -111,6 +114,7 @@ def load_study(spec: Spec, registry: Registry, data: TableSource = None) -> Stud
         layouts=layouts,
         missing=missing,
         patients=patients,
+        traits=traits,
     )
     return replace(study, datasets=[_dataset(study, each) for each in outcomes])
 
@@ -122,7 +126,7 @@ def _measurement_study(spec: Spec, task: Measurement, registry: Registry, table:
     present = {name: block for name, block in inputs.items() if table.find(name)}
     roles = assign_roles(spec.model_copy(update={"inputs": present, "group": spec.group or task.group}), Keys(), table)
     roles = replace(roles, inputs=inputs)
-    files, layouts = read_blocks(inputs, table, registry, None, spec.window, task.truth)
+    files, layouts, traits = read_blocks(inputs, table, registry, None, spec.window, task.truth)
     task.check(files, table.in_any_case)
     patients = patient_numbers(table, roles.group)
     study = Study(
@@ -135,6 +139,7 @@ def _measurement_study(spec: Spec, task: Measurement, registry: Registry, table:
         layouts=layouts,
         missing=spec.missing,
         patients=patients,
+        traits=traits,
     )
     known = ~truth.blank() if truth else np.zeros(len(table), bool)
     enough = len(set(patients[known])) >= FEWEST_PATIENTS
@@ -230,6 +235,10 @@ def _dataset(study: Study, outcome: _Outcome) -> Dataset:
         warnings.append(f"{merged} {what} in every feature. Such duplicates stay on one side of every split.")
     if spec.near_copies == "group" and not layouts:
         groups = _with_derived_rows_joined(outcome, blocks["table"], roles, groups, warnings)
+    if layouts and outcome.task.learns:
+        if spec.near_copies == "group":
+            groups = _with_copied_pictures_joined(blocks[next(iter(layouts))], groups, warnings)
+        warnings += shortcut_warnings(study.traits, outcome.task.leakage_targets(outcome.y), known, groups)
     return Dataset(
         name=outcome.name,
         task=outcome.task,
@@ -258,6 +267,15 @@ def _with_derived_rows_joined(outcome: _Outcome, raw: Array, roles: Roles, group
             raise DataError(f"{found} by SMOTE, and would inflate every score. Give the original rows alone. {remedy}")
     warnings.append(f"{found}. They stay on one side of every split. {remedy}")
     return groups
+
+
+def _with_copied_pictures_joined(block: Array, groups: Array, warnings: list[str]) -> Array:
+    if len(pairs := copied_pairs(block, groups)):
+        warnings.append(
+            f"{len(np.unique(pairs))} pictures are near copies of others, as when saved twice. They stay on one side "
+            "of every split. If they are of separate patients, add `near_copies: allow` to the spec."
+        )
+    return joined(groups, pairs) if len(pairs) else groups
 
 
 def groups_of(blocks: Blocks, layouts: Json, patients: Array | None) -> Array:

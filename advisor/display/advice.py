@@ -228,6 +228,24 @@ def verdict_advice(record: RunSection) -> list[tuple[str, str]]:
     ]
 
 
+def scope_advice(record: RunSection) -> list[str]:
+    """What narrowing each family's scope cost or bought: as validated, and as the screen forecast."""
+    left_out = {"search": "it was not tried", "cost": "it is too slow for this effort"}
+    lines = list(record.screen.adaptations)
+    for family in dict.fromkeys(each.family for each in record.scopes):
+        own = [each for each in record.scopes if each.family == family]
+        told = [
+            f"{each.scope}, {record.metric_label} {with_interval(each.estimate, '')}"
+            if each.estimate
+            else f"{each.scope}, {left_out.get(each.left_out_by or '', 'it is too large for this sample')}"
+            for each in reversed(own)
+        ]
+        least = next(each.scope for each in own if each.within_noise)
+        lines.append(f"{family}: {'; '.join(told)}. The least that is within noise of its best is {least}.")
+    forecast = record.screen.forecast if record.scopes or record.per_patient else None
+    return lines + [f"Forecast: {forecasts.step(each)}" for each in (forecast.steps if forecast else ())]
+
+
 def search_advice(record: RunSection) -> list[tuple[str, str]]:
     """Headed sentences on how the model was found."""
     if record.update or not record.fits:
@@ -241,7 +259,8 @@ def search_advice(record: RunSection) -> list[tuple[str, str]]:
     fates = Counter(candidate.status for candidate in record.candidates)
     search = f"{fates['screened']:,} of {fates.total():,} settings were screened out before training"
     told = f"{search if record.screen.enabled else 'The screen was off'}; {fates['validated']} were validated on {how}."
-    return [*feature_advice(record), ("Search", told + f" Dropped: {listing(dropped)}." * bool(dropped))]
+    adapted = [("Narrowed" * (not at), each) for at, each in enumerate(scope_advice(record))]
+    return [*feature_advice(record), *adapted, ("Search", told + f" Dropped: {listing(dropped)}." * bool(dropped))]
 
 
 def heading(result: Document, record: Section, sample: Sample) -> str:

@@ -98,7 +98,7 @@ def step(own: Step) -> str:
 def forecast_lines(screen: ScreenSummary) -> list[tuple[str, str]]:
     """What `screen` leads with."""
     if not (forecast := screen.forecast):
-        return []
+        return [("Narrowed", each) for each in screen.adaptations]
     beyond = "This is extrapolated: the forecast was calibrated on tables, of the sizes of small studies."
     return [
         *(("Required", text) for text in requirement(forecast, screen.sample.rows)),

@@ -41,12 +41,26 @@ def _infer_task(data: str, outcome: Json, reading: Json, registry: Registry) -> 
     raise InputError("Name the outcome: either --target, or both --time and --event.")
 
 
-def spec_template(data: str, folder: Path, task: str | None, outcome: Json, reading: Json, registry: Registry) -> str:
+def unfinished_spec(keys: Json) -> str:
+    return "".join(f"{key}: {_yaml(value)}\n" for key, value in keys.items())
+
+
+def spec_template(
+    data: str,
+    folder: Path,
+    task: str | None,
+    outcome: Json,
+    reading: Json,
+    registry: Registry,
+    further: Json | None = None,
+) -> str:
+    """`further` holds keys that are known already, as a manifest's `inputs` are."""
+    further = further or {}
     outcome = {
         key: value[0] if isinstance(value, list) and len(value) == 1 else value for key, value in outcome.items()
     }
     task = task or _infer_task(data, outcome, reading, registry)
-    study = load_study(load_spec({"task": task, "data": data, **reading, **outcome}), registry)
+    study = load_study(load_spec({"task": task, "data": data, **reading, **outcome, **further}), registry)
     kind, roles = study.datasets[0].task, study.roles
     place = (
         data
@@ -63,7 +77,7 @@ def spec_template(data: str, folder: Path, task: str | None, outcome: Json, read
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         f"task: {task}  # one of: {', '.join(registry.all('task'))}",
         f"data: {_yaml(place)}  # relative to this file",
-        *(f"{key}: {_yaml(value)}" for key, value in (reading | outcome).items()),
+        *(f"{key}: {_yaml(value)}" for key, value in (reading | outcome | further).items() if key != "group"),
         "",
         f"# Numeric features: {named('numeric')}",
         f"# Categorical features: {named('categorical')}",

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,7 +21,8 @@ def write_mlflow(folder: Path, content: bytes, traced: Traced, about: Json) -> N
     # MLflow would refuse whole numbers for a double, and a column of gaps for text.
     inputs = Schema([ColSpec(AnyType(), each.name) for each in traced.inputs])
     outputs = Schema([ColSpec(_TYPES[each.dtype.kind], name) for name, each in traced.outputs.items()])
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*input example")  # one would have to be somebody's row
         (model := Path(scratch, "model.onnx")).write_bytes(content)
         loader = shutil.copy(Path(__file__).with_name("mlflow_loader.py"), Path(scratch, f"{_LOADER}.py"))
         pyfunc.save_model(

@@ -130,6 +130,18 @@ class Pipeline:
 
         return self._gather(blocks, adapted).astype(float)
 
+    def continued(self, blocks: Blocks, y: Outcome) -> "Pipeline":
+        """The same, with each estimator trained on from its stored weights. Reducers stay as they are."""
+        parts = []
+        for part, bags in enumerate(self.parts):
+            rows = slice(None) if blocks.part is None else blocks.part == part
+            further = (
+                bag.estimator.continued(self.inputs_of(bag, blocks.take(rows)), y.values[rows], y.patient[rows])
+                for bag in bags
+            )
+            parts.append([replace(bag, estimator=each) for bag, each in zip(bags, further, strict=True)])
+        return replace(self, parts=parts)
+
     def points(self, task: Task, blocks: Blocks) -> Array:
         """Each row's total in an integer score."""
         sign = task.reporter.linear_form().sign

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from advisor.data.blocks import Blocks
 from advisor.data.study import Study
 from advisor.nightly.drift import drifted
-from advisor.plugin import Array
+from advisor.plugin import Array, Arrays
 from advisor.results.night import Alert
 from advisor.runs.model import Model
 from advisor.runs.patients import hashed_keys, hashed_rows
@@ -52,10 +53,27 @@ class Arrivals:
         latest = np.sort(self.runs[self.one_each])[-WINDOW:]
         return self.runs >= max(latest[0], self.runs.min() + 1)
 
-    def drift(self, champion: Model, blocks: Blocks, reference: Array, before: Sequence[Alert]) -> Moved:
-        """The columns that moved. `blocks` are as the champion reads them, and `reference` holds its own columns."""
-        table, tonight = self.study.table, self.runs == self.number
-        moved = drifted(champion.features, reference, blocks["table"][self.one_each], ALPHA["all"])
+    @cached_property
+    def traits(self) -> dict[str, Array]:
+        """What each row's files are like. A number is the mean over the patient's files."""
+        return {
+            each.feature.name: each.values
+            if each.feature.levels
+            else pd.Series(each.values).groupby(self.keys).transform("mean").to_numpy()
+            for each in self.study.traits
+        }
+
+    def drift(self, champion: Model, blocks: Blocks, evidence: Arrays, before: Sequence[Alert]) -> Moved:
+        """The columns that moved. `blocks` are as the champion reads them, and `evidence` is its own."""
+        table, tonight, of_files = (
+            self.study.table,
+            self.runs == self.number,
+            [each.feature for each in self.study.traits],
+        )
+        known = [each for each in of_files if f"trait {each.name}" in evidence]
+        reference = np.column_stack([evidence["columns"], *(evidence[f"trait {each.name}"] for each in known)])
+        whole = np.column_stack([blocks["table"], *(self.traits[each.name] for each in known)])
+        moved = drifted([*champion.features, *known], reference, whole[self.one_each], ALPHA["all"])
         moved = champion.check(table, blocks).shifted | moved
         found: Moved = {name: (how, ()) for name, how in moved.items()}
         looks: list[tuple[Array, Array, str, str | None]] = []
@@ -65,7 +83,8 @@ class Arrivals:
         for alert in (each for each in before if each.arrivals and not each.acknowledged):
             first, last = alert.arrivals
             looks.append(((first <= self.runs) & (self.runs <= last), self.runs < first, "recent", alert.subject))
-        today, features = self.study.blocks["table"], self.study.roles.features
+        today = np.column_stack([self.study.blocks["table"], *self.traits.values()])
+        features = [*self.study.roles.features, *of_files]
         spans: dict[str, Array] = {}
         for rows, others, look, only in (each for each in looks if each[0].any()):
             moved = champion.check(table.take(rows), blocks.take(rows)).shifted

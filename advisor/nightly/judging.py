@@ -52,8 +52,12 @@ class Tonight:
     def evidence(self) -> Arrays:
         """What later nights need if this run is the champion. Each column is sorted by itself, so no row survives."""
         study, keys = self.arrivals.study, self.arrivals.keys
-        raw = study.blocks["table"][self.arrivals.one_each]
-        found = {"columns": np.sort(raw[:: 1 + len(raw) // _MOST_REFERENCE_ROWS], axis=0)}
+        rows = np.flatnonzero(self.arrivals.one_each)
+        numeric = [each.feature.name for each in study.traits if not each.feature.levels]
+        raw = {"columns": study.blocks["table"]} | {f"trait {name}": self.arrivals.traits[name] for name in numeric}
+        found = {
+            name: np.sort(own[rows[:: 1 + len(rows) // _MOST_REFERENCE_ROWS]], axis=0) for name, own in raw.items()
+        }
         for number, (dataset, held_out) in enumerate(zip(study.datasets, self.run.held_out, strict=True)):
             found |= nested(number, held_out_losses(dataset, held_out, keys[dataset.rows - 1])) if held_out else {}
         return found
@@ -81,7 +85,7 @@ class Tonight:
     def _against(self, champion: Run, number: int, model: Model, evidence: Arrays) -> Finding:
         table, finding = self.arrivals.study.table, Finding()
         blocks, key = model.blocks(table)[0], table.find(champion.patients["column"] or "")
-        moved = self.arrivals.drift(model, blocks, evidence["columns"], self.before)
+        moved = self.arrivals.drift(model, blocks, evidence, self.before)
         if key is None:
             finding.reasons.append(
                 "Promotion is withheld: the champion's run had no `id:` or `group:`, so the new patients cannot "

@@ -25,7 +25,7 @@ from advisor.plugin.numerics import effective_rows, natural_spline, repeated_row
 from advisor.plugin.outcome import Outcome
 from advisor.plugin.predicting import Predictor
 from advisor.plugin.profile import Profile
-from advisor.plugin.reading import Item, Reader
+from advisor.plugin.reading import Item, Reader, Sighting
 from advisor.plugin.reporting import LinearForm, Reporter
 from advisor.plugin.sampling import Sampler
 from advisor.plugin.scoring import Metric, Proportion, Scorer
@@ -79,6 +79,7 @@ __all__ = [
     "Sampler",
     "Scorer",
     "Share",
+    "Sighting",
     "Signal",
     "Size",
     "Space",

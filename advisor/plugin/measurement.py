@@ -1,4 +1,4 @@
-"""A task that measures files, and learns nothing from them."""
+"""A task that measures files, where others predict an outcome."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -16,7 +16,8 @@ from advisor.plugin.types import Array, Arrays, Json
 class Measurement(Task):
     """A task that measures files. Settings are validated where there are true answers; else the first start is used.
 
-    Its predictor's `summarise` compares an estimator's output with the block `truth`, which no estimator sees.
+    Its predictor's `summarise` compares an estimator's output with the block `truth`. A family that lists that
+    block among its `inputs` may learn from it in `fit`.
     """
 
     Keys = keys.Keys
@@ -34,6 +35,10 @@ class Measurement(Task):
 
     def check(self, blocks: Arrays, columns: Mapping[str, Cells]) -> None:
         """Raise if a row's files or cells do not go together."""
+
+    def adaptations(self, blocks: Arrays) -> list[str]:
+        """Sentences for the screen, on how these files make the problem small enough for the sample."""
+        return []
 
     def pictures(self, output: Array, blocks: Arrays, rows: Array) -> list[Json]:
         """The `output` drawn on these rows' files. Each picture has a `caption` and a `png` in base 64."""

@@ -247,6 +247,17 @@ class Scored(Section, extra="allow"):
     """What happened to the patients, in words."""
 
 
+class Scope(Record):
+    """A family's best setting in one scope, such as on four sensors; or the rule that left the scope out."""
+
+    family: str
+    scope: str
+    estimate: Estimate | None = None
+    within_noise: bool = False
+    """Whether its loss is within a standard error of the family's best."""
+    left_out_by: str | None = None
+
+
 class RunSection(Scored):
     """One outcome of a run. With no `fits`, nothing was validated, and the fields that have a default are absent."""
 
@@ -273,6 +284,7 @@ class RunSection(Scored):
     update: Update | None = None
     ranking: FeatureRanking = FeatureRanking.model_construct()
     selection: list[Selection] = []
+    scopes: list[Scope] = []
     subgroups: list[Subgroup] = []
     baseline: Comparison | None = None
     learning_curve: LearningCurve | None = None

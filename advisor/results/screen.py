@@ -188,6 +188,8 @@ class ScreenSummary(Record):
     expected_seconds: float
     minimum_sample: MinimumSample
     forecast: Forecast | None = None
+    adaptations: list[str] = []
+    """Those that a measurement's own files make."""
 
     @property
     def unaffordable(self) -> list[str]:

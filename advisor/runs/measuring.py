@@ -60,5 +60,7 @@ def with_measurements(run: Run, study: Study) -> Run:
     pictures = task.pictures(output, study.blocks.arrays, study.table.rows)
     files[SCANS] = page("scans", pictures=pictures, synthetic=study.table.synthetic).encode()
     note = f"The measurements of {len(study.table)} rows are in {task.output}, and {SCANS} shows them on the scans."
+    if task.truth in run.model.outcomes[0].members("recommended")[0][0].family.inputs:
+        note += " The model learned from these rows' true answers, so their own scores there flatter it."
     told = {"warnings": [*run.record.warnings, *warnings], "advice": [*run.record.advice, note], "files": sorted(files)}
     return replace(run, _result=run.record.model_copy(update=told), files=files)

@@ -265,7 +265,7 @@ class Model:
         """The table's rows as the model takes them, and warnings."""
         raw, described = encode_features(self.features, with_derived(table, self.deriving)), self.description
         optional = self.measurement.truth if self.measurement else None
-        files, _ = read_blocks(described["inputs"], table, self.registry, described["layouts"], optional=optional)
+        files, *_ = read_blocks(described["inputs"], table, self.registry, described["layouts"], optional=optional)
         if self.measurement:
             self.measurement.check(files, table.in_any_case)
         return self.structure.blocks(table, {"table": raw, **files})

@@ -16,6 +16,7 @@ from advisor.fitting.pipeline import fit_pipelines
 from advisor.fitting.saving import dump_pipeline, nested
 from advisor.plugin import Array, Arrays, Json
 from advisor.provenance import library_versions
+from advisor.runs.continuing import CONTINUED
 from advisor.runs.model import Blend, Model, OutcomeModel, require_plugins
 
 
@@ -68,10 +69,14 @@ def refitted(outcome: OutcomeModel, dataset: Dataset, rows: Array | slice, choic
 def refit_model(model: Model, table: Table) -> tuple[Json, Arrays]:
     """The model's description and arrays, from the very data that it was trained on."""
     if model.measurement:
-        raise DataError("This task learns nothing, so there is nothing to refit. Run the spec again.")
+        raise DataError("A run of this task cannot be refitted. Run the spec again.")
     blocks, outcomes = model.blocks(table)[0], []
     for outcome in model.outcomes:
         for member in outcome.description["members"]:
+            if member.get(CONTINUED):
+                raise DataError(
+                    "This run's networks trained on with further patients. Refit the original run, and update it again."
+                )
             require_plugins(member["plugins"], model.registry, any_revision=True)
         dataset = dataset_of(model, outcome, table, blocks)
         if dataset.fingerprint != outcome.description["data_hash"]:

@@ -175,13 +175,13 @@ class Run:
         """
         frozen, table = self._reading(data, weight, entry, **reading)
         if frozen.measurement:
-            raise InputError("This task learns nothing, so there is nothing to update.")
+            raise InputError("A run of this task cannot be updated. Run the spec on all the patients.")
         with threadpool_limits(1):
             new = update_model(NewCohort.of(frozen, table, allow_shift, "An update"), self.record, self.patients)
         warn(new.result.warnings)
         own = zip(new.description["outcomes"], self._description["outcomes"], strict=True)
         description = new.description | {"outcomes": [each | {"columns": old["columns"]} for each, old in own]}
-        changed: Json = {"_description": description, "_result": new.result, "_report": None}
+        changed: Json = {"_description": description, "_arrays": new.arrays, "_result": new.result, "_report": None}
         return replace(self, out_of_fold=new.out_of_fold, files={}, patients=new.patients, held_out=(), **changed)
 
     def _reading(self, data: TableSource, weight: str | None, entry: str | None, **reading: Any) -> tuple[Model, Table]:

@@ -13,15 +13,17 @@ from advisor.fitting.describing import score_card
 from advisor.fitting.effects import equation
 from advisor.fitting.equations import additive_parts
 from advisor.fitting.jobs import half_of
-from advisor.plugin import FEWEST_TO_SHOW, Array, Json
+from advisor.fitting.saving import nested
+from advisor.plugin import FEWEST_TO_SHOW, Array, Arrays, Json
 from advisor.results.run import ChosenModel, RunResult, RunSection, Update, UpdateStep
+from advisor.runs.continuing import can_continue, continued, held_out_continued
 from advisor.runs.model import ADAPTED, Model, OutcomeModel
 from advisor.runs.new_cohort import NewCohort
 from advisor.runs.patients import Cohort, record_patients
 from advisor.runs.predicting import prefixed
 from advisor.verdict.estimates import all_scores, described, is_informative, observed, reported
 from advisor.verdict.record import stated
-from advisor.verdict.revision import Revised, revise
+from advisor.verdict.revision import TRAINED_ON, Revised, revise
 from advisor.verdict.subgroups import CALIBRATION
 
 _FEWEST_PATIENTS, _MOST_FOR_TEN_FOLDS = 20, 500
@@ -45,6 +47,7 @@ class Updated:
     """What changes in a run."""
 
     description: Json
+    arrays: Arrays
     result: RunResult
     out_of_fold: pd.DataFrame
     patients: Json
@@ -72,7 +75,8 @@ def update_model(cohort: NewCohort, trained: RunResult, patients: Json) -> Updat
         cohort.table, key, cohort.blocks, model.description["inputs"], *model.outcomes[0].read_outcome(cohort.table)
     )
     return Updated(
-        model.description | {"outcomes": [own for own, _, _ in parts], "variables": variables},
+        model.description | {"outcomes": [own.description for own, _, _ in parts], "variables": variables},
+        {name: each for number, (own, _, _) in enumerate(parts) for name, each in nested(number, own.arrays).items()},
         RunResult.of([section for _, section, _ in parts], **shared),
         out_of_fold,
         patients | {"updates": [*patients.get("updates", ()), record_patients(seen, key, patients["salt"])]},
@@ -118,7 +122,9 @@ class _Updating:
             rows=cohort.table.rows[followed.known],
             layouts=layouts,
         )
-        folds = make_folds(data, 10 if len(y) <= _MOST_FOR_TEN_FOLDS else 5, 1, seed)
+        folds = make_folds(data, 10 if len(y) <= _MOST_FOR_TEN_FOLDS and not layouts else 5, 1, seed)
+        for name in outcome.description["choices"]:
+            blocks = outcome.extracted(blocks, name)
         told = {"flow": followed.flow, "warnings": [*followed.warnings, *folds.warnings, *task.scorer.unscorable(y)]}
         return cls(model, outcome, trained, replace(data, blocks=blocks), folds, told, seed)
 
@@ -142,7 +148,10 @@ class _Updating:
             )
             halves.append(extended(half, fitted[min(contest.chosen[number].argmax(), len(fitted) - 1)]))
         changed = {"decision": contest.correction.decision(contest.final)} | ({"halves": halves} if halves else {})
-        return extended(old, revised.updates[contest.winner]) | changed
+        if (taken := revised.updates[contest.winner]) is TRAINED_ON:
+            # Its halves have not trained on, so their spread is no longer this model's.
+            return {key: own for key, own in (old | changed).items() if key != "halves"}
+        return extended(old, taken) | changed
 
     def _stated(self, choice: Json) -> Json:
         """The equation or the card of a transparent model, as its updates leave it."""
@@ -158,8 +167,8 @@ class _Updating:
         parts = additive_parts(pipeline, task, self.outcome.encoder, features, variables, choice["updates"])
         return {"equation": equation(parts, task)} if parts else {}
 
-    def finish(self) -> tuple[Json, RunSection, pd.DataFrame]:
-        """The outcome's part of `model.json`, its section of the result, and its held-out predictions."""
+    def finish(self) -> tuple[OutcomeModel, RunSection, pd.DataFrame]:
+        """The outcome's model, its section of the result, and its held-out predictions."""
         outcome, trained, data, task, y = self.outcome, self.trained, self.data, self.data.task, self.data.y
         metric, choices, models = task.scorer.metrics[trained.metric], {}, {}
         before = {
@@ -167,8 +176,12 @@ class _Updating:
         }
         if not task.predictor.updates(y, before["recommended"], np.empty((len(y), 0))):
             raise InputError(f"A {task.name} model cannot be updated. Run the spec on the new patients.")
+        further = {}
+        if can_continue(outcome, data):
+            further["recommended"] = held_out_continued(outcome, data, self.folds, before["recommended"])
         revisions = {
-            name: revise(task, y, own, self._columns(name), self.folds, self.seed) for name, own in before.items()
+            name: revise(task, y, own, self._columns(name), self.folds, self.seed, further.get(name))
+            for name, own in before.items()
         }
         for name, revised in revisions.items():
             choices[name], old = self._choice(name, revised), trained.model_named(name)
@@ -190,12 +203,14 @@ class _Updating:
             folds=self.folds.count,
             validation={"design": self.folds.design, "rows_scored": len(y)},
             observed=observed(task, y),
-            update=self._record(revised, before["recommended"], len(choices["recommended"]["updates"])),
+            update=self._record(revised, before["recommended"], trained.update.times + 1 if trained.update else 1),
         )
         columns = {"fold": self.folds.assignment[0] + 1, **task.reporter.table(held_out, decision)}
         index = pd.MultiIndex.from_product([[1], data.rows], names=["repeat", "row"])
         table = pd.DataFrame(prefixed(columns, data.name, len(self.model.outcomes)), index=index)
-        return outcome.description | {"choices": choices, "pooling": pooling}, section, table
+        updated = replace(outcome, description=outcome.description | {"choices": choices, "pooling": pooling})
+        is_trained_on = revised.updates[revised.contest.winner] is TRAINED_ON
+        return continued(updated, data, slice(None)) if is_trained_on else updated, section, table
 
     def _record(self, revised: Revised, before: Array, times: int) -> Update:
         scores = all_scores(self.data.task, self.data.y, before, self.outcome.choice("recommended")["decision"])

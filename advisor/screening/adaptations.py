@@ -16,7 +16,7 @@ _NAMES = {"simplify": _FEWER, "reduce the domain": _SMALLER}
 _FEW_FEATURES = 5
 
 
-def _by_scope(screened: FamilyScreen, rules: Rules) -> list[list[tuple[Size, Candidate]]]:
+def by_scope(screened: FamilyScreen, rules: Rules) -> list[list[tuple[Size, Candidate]]]:
     """A family's settings with their sizes, for each scope from the one that takes least capacity."""
     scopes: dict[str, list[tuple[Size, Candidate]]] = {}
     for each in screened.candidates:
@@ -33,7 +33,7 @@ def _usual_number(screened: FamilyScreen, scopes: list[list[tuple[Size, Candidat
 
 def affordable(screened: FamilyScreen, rules: Rules) -> list[Affordable]:
     """The largest size that is not too large, in each scope. `suffices` marks the last that affords the usual size."""
-    if not (scopes := _by_scope(screened, rules)):
+    if not (scopes := by_scope(screened, rules)):
         return []
     usual = _usual_number(screened, scopes)
     most = [max((size.number for size, each in own if rules.excess(each) <= 1), default=0) for own in scopes]
@@ -70,7 +70,7 @@ def _for_the_study(screen: Screen, screens: list[FamilyScreen]) -> Iterator[Step
 
 def _for_family(screened: FamilyScreen, screen: Screen) -> Iterator[Step]:
     family, rules = screened.family, screen.rules
-    if len(scopes := _by_scope(screened, rules)) > 1:
+    if len(scopes := by_scope(screened, rules)) > 1:
         usual = _usual_number(screened, scopes)
         alike = [min(own, key=lambda pair: (abs(pair[0].number - usual), pair[1].capacity)) for own in scopes]
         (wide, large), narrower = alike[-1], alike[-2::-1][:2]

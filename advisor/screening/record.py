@@ -30,6 +30,7 @@ def screen_summary(screen: Screen) -> ScreenSummary:
         note="ε is a forecast from sizes, calibrated on real tables. It is no guarantee.",
         families=[_family_fate(screen, screened) for screened in screen.families],
         expected_seconds=float(f"{_expected_seconds(screen):.2g}"),
+        adaptations=list(screen.adaptations),
         minimum_sample=screen.minimum_sample,
         forecast=forecast_record(screen),
     )

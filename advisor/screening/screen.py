@@ -1,11 +1,12 @@
 """The screen of every family for one outcome."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from advisor.data.dataset import Dataset, design_effect
 from advisor.errors import SpecError, listing
-from advisor.plugin import Json, Profile, Task
+from advisor.plugin import Json, Measurement, Profile, Task
 from advisor.registry import Registry
 from advisor.screening.effort import Effort, effort_for
 from advisor.screening.family_screen import FamilyScreen, Rules, screen_family
@@ -30,6 +31,7 @@ class Screen:
     forecast: Outlook | None
     """For the model that a run would recommend; None if the task learns nothing."""
     warnings: list[str]
+    adaptations: Sequence[str] = ()
 
     @property
     def profile(self) -> Profile:
@@ -52,7 +54,8 @@ def screen_dataset(spec: Spec, dataset: Dataset, registry: Registry, wider: Scre
     chosen_from = round(wider.rules.situation.features) if wider else parameters
     screen = screen_sizes(spec, registry, profile, counts, parameters, dataset.parts, chosen_from)
     replaced = [f"Under `expected:`, the data's own figures replace {listing(expected, 10)}."] * bool(expected)
-    return replace(screen, warnings=screen.warnings + replaced)
+    adaptations = dataset.task.adaptations(dataset.blocks.arrays) if isinstance(dataset.task, Measurement) else []
+    return replace(screen, warnings=screen.warnings + replaced, adaptations=adaptations)
 
 
 def screen_sizes(

@@ -18,12 +18,12 @@ def extract_features(
     screen: Screen, workload: Workload, scheduling: Scheduling, budget: Budget
 ) -> tuple[Workload, dict[Candidate, Stop]]:
     """The workload with those reducers' outputs as further blocks, and the candidates whose reducer did not finish."""
-    dataset, chunks = workload.dataset, chunks_of(workload.dataset.blocks)
+    chunks = chunks_of(workload.dataset.blocks)
     sets: dict[str, JobSet] = {}
     users: dict[str, list[Candidate]] = {}
     for candidate in (each for family in screen.families for each in family.survivors):
         for step in (Step(*each) for each in candidate.reduction):
-            if not step.reducer.learns:
+            if not step.reducer.learns and step.source not in workload.blocks.arrays:
                 users.setdefault(step.source, []).append(candidate)
                 jobs = [Extraction(step.reducer.name, step.params, chunk) for chunk in range(len(chunks))]
                 sets.setdefault(step.source, JobSet(jobs, step.reducer.cost_of(step.params, screen.profile), share=1.0))
@@ -40,4 +40,4 @@ def extract_features(
             stopped |= dict.fromkeys(users[name], done.stop)
         else:
             blocks[name] = in_row_order(chunks, [done.results[chunk]["output"] for chunk in range(len(chunks))])
-    return replace(workload, blocks=dataset.blocks | blocks), stopped
+    return replace(workload, blocks=workload.blocks | blocks), stopped

@@ -91,6 +91,7 @@ class _OneOf(Keys):
 class Baseline(_OneOf):
     columns: Annotated[Names, Field(min_length=1)] | None = None
     score: Annotated[Names, Field(min_length=1)] | None = None
+    reducer: Word | None = None
 
 
 class Validation(_OneOf):

@@ -18,6 +18,7 @@ from advisor.results.run import (
     LearningCurve,
     Member,
     RunSection,
+    Scope,
     Selection,
     Subgroup,
 )
@@ -56,6 +57,7 @@ class Findings:
     front: CostFront | None
     baseline: Comparison | None
     selection: list[Selection]
+    scopes: list[Scope]
     subgroups: list[Subgroup]
     late: bool
     choices: dict[str, Choice]
@@ -161,6 +163,7 @@ def run_section(found: Findings) -> RunSection:
         linear=beside(found.linear),
         ranking=found.ranking,
         selection=found.selection,
+        scopes=found.scopes,
         subgroups=found.subgroups,
         **described(task, y[shown], verdict.out_of_fold[shown], verdict.estimates, decision),
         **{name: each for name, each in optional.items() if each},

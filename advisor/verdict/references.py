@@ -13,12 +13,14 @@ from advisor.data.study import Study
 from advisor.errors import SpecError
 from advisor.fitting.budget import Budget
 from advisor.fitting.jobs import ALL_ROWS, Workload
-from advisor.fitting.scheduler import Scheduler, Scheduling
-from advisor.plugin import Estimate, Family, Json, Place
+from advisor.fitting.scheduler import Scheduler, Scheduling, Stop
+from advisor.plugin import Array, Estimate, Family, Json, Place
 from advisor.registry import Registry
 from advisor.results.run import Comparison
+from advisor.screening.candidates import Candidate
 from advisor.screening.guesses import BEST_GUESS
-from advisor.screening.screen import screen_dataset
+from advisor.screening.screen import Screen, screen_dataset
+from advisor.search.precompute import extract_features
 from advisor.search.region import Region
 from advisor.search.search import Search
 from advisor.search.validation import Validated, Validator
@@ -39,19 +41,28 @@ class Reference(NamedTuple):
     estimates: dict[Place, Estimate]
 
 
+def _screen_alone(spec: Spec, workload: Workload, family: str, **keys: Any) -> Screen:
+    # It is a yardstick and not what is recommended, so no requirement binds it.
+    free: Json = {"epsilon": None, "shortfall": None, "reducers": [], "screen": True, "settings": {}}
+    alone = spec.model_copy(update=free | {"models": [family]} | keys)
+    return screen_dataset(alone, workload.dataset_for(ALL_ROWS), workload.registry)
+
+
+def _first_guesses(
+    spec: Spec, screen: Screen, scheduler: Scheduler, budget: Budget, unavailable: dict[Candidate, Stop]
+) -> list[Validated]:
+    region, validator = Region(screen, unavailable), Validator(scheduler, budget.for_refit)
+    validator.validate(region.take_starts(region.starts(), BEST_GUESS, np.random.default_rng(spec.seed)))
+    return list(validator.validated.values())
+
+
 def _validated_alone(
     spec: Spec, scheduler: Scheduler, budget: Budget, family: str | None, **keys: Any
 ) -> list[Validated]:
     """One family on the workload's table, outside the search and the blend. `keys` replace the spec's."""
     if family is None:
         return []
-    dataset, registry = scheduler.workload.dataset_for(ALL_ROWS), scheduler.workload.registry
-    # It is a yardstick and not what is recommended, so no requirement binds it.
-    free: Json = {"epsilon": None, "shortfall": None, "reducers": [], "screen": True, "settings": {}}
-    region = Region(screen_dataset(spec.model_copy(update=free | {"models": [family]} | keys), dataset, registry))
-    validator = Validator(scheduler, budget.for_refit)
-    validator.validate(region.take_starts(region.starts(), BEST_GUESS, np.random.default_rng(spec.seed)))
-    return list(validator.validated.values())
+    return _first_guesses(spec, _screen_alone(spec, scheduler.workload, family, **keys), scheduler, budget, {})
 
 
 def _first_family(registry: Registry, wanted: Callable[[Family], bool]) -> str | None:
@@ -113,6 +124,11 @@ def baseline_dataset(study: Study, dataset: Dataset) -> Dataset | None:
     spec = study.spec
     if not spec.baseline:
         return None
+    if name := spec.baseline.reducer:
+        reducer = study.registry.find("reducer", name, "baseline.reducer").component
+        if reducer.takes not in dataset.layouts or reducer.gives != "table":
+            raise SpecError("baseline.reducer", f"'{name}' makes no table from this study's files")
+        return dataset
     names, count = spec.baseline.columns or [], len(study.datasets)
     if scores := spec.baseline.score:
         if len(scores) not in (1, count):
@@ -134,6 +150,8 @@ def compare_with_baseline(
     """The recommended model against the rows of `baseline_dataset`, if the spec names a baseline."""
     if data is None:
         return None
+    if spec.baseline and spec.baseline.reducer:
+        return _compare_with_reducer(spec, spec.baseline.reducer, workload, verdict, scheduling, budget)
     task, name, is_score = data.task, verdict.metric, bool(spec.baseline and spec.baseline.score)
     values = data.blocks["table"][:, 0][workload.folds.repeated]
     rows = ~np.isnan(values) if is_score else np.ones(len(values), bool)
@@ -151,6 +169,30 @@ def compare_with_baseline(
             if not (pool := _validated_baseline(spec, scheduler, budget)):
                 return Comparison(**record, reason="its fit did not finish")
         reference = Contest.among([each.predictions for each in pool], verdict.correction)
+    return _compared(record, reference, verdict, name, rows, workload)
+
+
+def _compared(
+    record: Json, reference: Contest, verdict: Verdict, name: str, rows: Array, workload: Workload
+) -> Comparison:
+    metric = workload.dataset.task.scorer.metrics[name]
     judged = int((rows & verdict.correction.resamples.judged).sum()) // workload.folds.repeats
-    record |= {"metric": name, "metric_label": task.scorer.metrics[name].label, "rows": judged}
-    return Comparison(**record, **gain_over(reference, verdict, task.scorer.metrics[name], rows))
+    record = record | {"metric": name, "metric_label": metric.label, "rows": judged}
+    return Comparison(**record, **gain_over(reference, verdict, metric, rows))
+
+
+def _compare_with_reducer(
+    spec: Spec, name: str, workload: Workload, verdict: Verdict, scheduling: Scheduling, budget: Budget
+) -> Comparison:
+    """Against the baseline family on the features that one reducer draws from the files."""
+    record: Json = {"kind": "model", "columns": [f"the features of {name}"]}
+    family = _first_family(workload.registry, lambda each: each.baseline and each.linear)
+    screen = _screen_alone(spec, workload, family or "", reducers=[name], settings=spec.settings)
+    workload, stopped = extract_features(screen, workload, scheduling, budget)
+    with scheduling(workload) as scheduler:
+        pool = _first_guesses(spec, screen, scheduler, budget, stopped)
+    if not pool:
+        reasons = [*(each.reason for each in stopped.values()), *screen.warnings, "its fit did not finish"]
+        return Comparison(**record, reason=reasons[0].rstrip("."))
+    reference = Contest.among([each.predictions for each in pool], verdict.correction)
+    return _compared(record, reference, verdict, verdict.metric, np.ones(len(workload.folds.repeated), bool), workload)

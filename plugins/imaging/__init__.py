@@ -1,6 +1,7 @@
 """Reducers and networks for pictures and volumes."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from advisor.plugin import Family, Formula, Params, Profile, Reducer, Size, Space, hookimpl
@@ -87,20 +88,49 @@ def advisor_reducers() -> list[Reducer]:
             build=lazily("imaging.extractors.Resize"),
             effect=lambda params, profile: profile,
         ),
-        Reducer(
-            name="backbone",
-            description="features of a frozen pretrained model, from Hugging Face or a folder",
-            tasks=ALL_TASKS,
-            takes="image",
-            learns=False,
-            space={"model": ["facebook/dinov2-small"], "side": [112], "normalisation": ["own"]},
-            build=lazily("imaging.backbone.Backbone"),
-            effect=lambda params, profile: with_features(profile, 768),
-            cost=lambda params, profile: 8 + 3e-6 * params["side"] ** 2 * profile.n,
-            requires=["torch", "transformers"],
-            is_local=_is_cached,
+        _pretrained(
+            "backbone",
+            "features of a frozen pretrained model, from Hugging Face or a folder",
+            lambda profile: {"model": ["facebook/dinov2-small"], "side": [112]},
+            768,
+            3e-6,
+        ),
+        _pretrained(
+            "resnet50",
+            "features of a frozen ResNet-50, the usual yardstick",
+            lambda profile: {
+                "model": ["microsoft/resnet-50"],
+                "side": [min(224, max(64, *profile.shapes["image"][1:]))],
+            },
+            2048,
+            1.5e-6,
+            offered=lambda profile: False,
         ),
     ]
+
+
+def _pretrained(
+    name: str,
+    description: str,
+    space: Callable[[Profile], Space],
+    features: int,
+    seconds_a_pixel: float,
+    **declared: Any,
+) -> Reducer:
+    return Reducer(
+        name=name,
+        description=description,
+        tasks=ALL_TASKS,
+        takes="image",
+        learns=False,
+        space=lambda profile: {**space(profile), "normalisation": ["own"]},
+        build=lazily("imaging.backbone.Backbone"),
+        effect=lambda params, profile: with_features(profile, features),
+        cost=lambda params, profile: 8 + seconds_a_pixel * params["side"] ** 2 * profile.n,
+        requires=["torch", "transformers"],
+        is_local=_is_cached,
+        **declared,
+    )
 
 
 def _is_cached(params: Params) -> bool:

@@ -22,6 +22,7 @@ def _load(name: str) -> Any:
     from transformers import AutoModel, logging
 
     logging.disable_progress_bar()
+    logging.set_verbosity_error()  # it would list the classifier's weights, which are not used
     # Safetensors and no remote code, so that loading a model runs nothing from it.
     options: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False}
     try:
@@ -32,7 +33,7 @@ def _load(name: str) -> Any:
         except Exception as error:
             raise OSError(f"'{name}' is neither on this machine nor reachable on Hugging Face") from error
     # CLIP and its like hold a text model too.
-    return getattr(model, "vision_model", model).to(device()).eval()
+    return getattr(model, "vision_model", model).to(device(), memory_format=torch.channels_last).eval()
 
 
 @cache

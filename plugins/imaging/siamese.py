@@ -15,7 +15,18 @@ from .training import ImageClassifier
 Wrap = Callable[[nn.Module], nn.Module]
 
 
+def _largest_nearby(x: Tensor) -> Tensor:
+    """Pooling by 3 with stride 1, an axis at a time. With few channels torch's own is several times as slow."""
+    for axis in range(2, x.ndim):
+        before, x, rest = x, x.clone(), x.shape[axis] - 1
+        for to, source in ((0, 1), (1, 0)):
+            x.narrow(axis, to, rest).clamp_(min=before.narrow(axis, source, rest))
+    return x
+
+
 def _pool(x: Tensor, size: int, stride: int) -> Tensor:
+    if (size, stride) == (3, 1) and not x.requires_grad:
+        return _largest_nearby(x)
     if x.ndim == 4:
         return functional.max_pool2d(x, size, stride, (size - 1) // 2)
     depth = size if stride == 1 else 1  # slices are thick already
@@ -34,9 +45,12 @@ class Inception(nn.Module):
         self.small, self.large = (wrap(conv(kernels, kernels, size, padding=size // 2)) for size in (3, 5))
         self.pooled = wrap(conv(inputs, kernels, 1))
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, halving: bool = False) -> Tensor:
         plain, small, large = self.first(x).relu().chunk(3, 1)
-        return torch.cat([plain, self.small(small), self.large(large), self.pooled(_pool(x, 3, 1))], 1).relu()
+        branches = [plain, self.small(small), self.large(large), self.pooled(_pool(x, 3, 1))]
+        # Pooling first gives the same result, and leaves a quarter of the work.
+        merged = torch.cat(branches, 1)
+        return (_pool(merged, 2, 2) if halving else merged).relu()
 
 
 class SymmetryNet(nn.Module):
@@ -62,7 +76,7 @@ class SymmetryNet(nn.Module):
         both = torch.cat([x[..., :half], x[..., -half:].flip(-1)])
         both = both.contiguous(memory_format=torch.channels_last if x.ndim == 4 else torch.channels_last_3d)
         for module in self.shared:
-            both = _pool(module(both), 2, 2)
+            both = module(both, halving=True)
         left, right = both.chunk(2)
         return (left - right).abs()
 

@@ -21,7 +21,6 @@ class ImageClassifier(TorchClassifier):
     """Batches hold the classes equally, and the predicted odds are corrected back to the training prevalence."""
 
     path = "steps"
-    rate = 3e-3
 
     @abstractmethod
     def augmented(self, batch: Tensor, random: np.random.Generator) -> Tensor: ...
@@ -41,15 +40,15 @@ class ImageClassifier(TorchClassifier):
         random, network, (steps,) = np.random.default_rng(self.context.seed), self.network, stops
         shares = np.bincount(y, minlength=self.classes) / len(y)
         network.log_prior.copy_(tensor(np.log(shares)))
-        for layer in network.modules():
+        for layer in () if self.is_trained else network.modules():
             if isinstance(layer, nn.Conv2d | nn.Conv3d) and layer.bias is not None:
                 # torch's default shrinks the signal at each layer, and leaves narrow ones dead.
                 nn.init.kaiming_normal_(layer.weight)
                 nn.init.zeros_(layer.bias)
         optimiser = torch.optim.AdamW(
-            network.parameters(), self.rate, weight_decay=0.0 if uncertain_layers(network) else 0.05
+            network.parameters(), self.peak_rate, weight_decay=0.0 if uncertain_layers(network) else 0.05
         )
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.rate, total_steps=steps, pct_start=0.2)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.peak_rate, total_steps=steps, pct_start=0.2)
         for step, rows in enumerate(random.choice(len(y), (steps, BATCH), p=1 / shares[y] / len(y) / self.classes)):
             logits = network.train()(self.augmented(tensor(X[rows]), random))
             loss = functional.cross_entropy(logits, torch.as_tensor(y[rows], device=device()))

@@ -25,6 +25,7 @@ def tensor(values: Array) -> Tensor:
 class TorchClassifier(ABC):
     path: ClassVar[str]
     network: Any
+    rate, is_trained = 3e-3, False
 
     def __init__(self, params: Params, context: Context) -> None:
         self.params, self.context = params, context
@@ -52,6 +53,19 @@ class TorchClassifier(ABC):
             fitted.append(copy(self))
             fitted[-1].network = deepcopy(self.network).eval()
         return fitted
+
+    def continued(self, X: Array, y: Array, groups: Array) -> Self:
+        """A copy that has trained on from these weights, more gently, with new rows."""
+        torch.manual_seed(self.context.seed)
+        further = copy(self)
+        further.network, further.is_trained = deepcopy(self.network), True
+        for _ in further.train(X, y, groups, [max(20, self.params[self.path] // 2)]):
+            further.network.eval()
+        return further
+
+    @property
+    def peak_rate(self) -> float:
+        return self.rate / (3 if self.is_trained else 1)
 
     def get_state(self) -> Arrays:
         weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}

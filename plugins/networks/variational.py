@@ -28,6 +28,11 @@ def sparse_kl(log_alpha: Tensor) -> Tensor:
     return 0.63576 * (1 - torch.sigmoid(1.87320 + 1.48695 * log_alpha)) + 0.5 * functional.softplus(-log_alpha)
 
 
+def _noise_like(x: Tensor) -> Tensor:
+    """`randn_like` is ten times as slow on a tensor whose channels come last in memory."""
+    return torch.randn(x.numel(), device=x.device).as_strided(x.shape, torch.empty_like(x).stride())
+
+
 class Gaussian(nn.Module):
     """Makes a linear or convolutional layer's weights uncertain.
 
@@ -56,7 +61,7 @@ class Gaussian(nn.Module):
         weight = self.layer.weight
         if self.training:
             mean = self.layer(x)
-            return mean + torch.sqrt(self._with(x * x, self.sd**2, None) + 1e-8) * torch.randn_like(mean)
+            return mean + torch.sqrt(self._with(x * x, self.sd**2, None) + 1e-8) * _noise_like(mean)
         if self.prior == "sparse":
             return self._with(x, weight * (self.log_alpha <= PRUNE_ABOVE), self.layer.bias)
         noise = torch.randn(weight.shape, generator=self.generator).to(weight.device)

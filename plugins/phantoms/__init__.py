@@ -57,7 +57,7 @@ def _of_files(block: str, target: str, group: str) -> dict[str, Any]:
 
 @hookimpl
 def advisor_examples() -> list[Example]:
-    outcomes = {
+    outcomes: dict[str, dict[str, Any]] = {
         "classification": {"target": "y"},
         "ordinal": {"target": "y", "levels": ["0", "1", "2"]},
         "regression": {"target": "y"},
@@ -94,6 +94,12 @@ def advisor_examples() -> list[Example]:
             "pictures.stroke",
             "head slices, some with a bright spot on one side",
             **_of_files("image", "hemorrhage", "patient"),
+        ),
+        _phantom(
+            "stroke_types",
+            "pictures.stroke_types",
+            "head slices, some with a bright bleed and some with a dark infarct",
+            **_of_files("image", "stroke", "patient"),
         ),
         _phantom(
             "liver",

@@ -12,6 +12,7 @@ from scipy import ndimage
 from advisor.plugin import Array
 
 Rows = list[dict[str, Any]]
+_LESIONS = ((0, 1), (1, 1), (-0.5, 1.5))
 
 
 def _save(pixels: Array, path: Path) -> str:
@@ -19,8 +20,11 @@ def _save(pixels: Array, path: Path) -> str:
     return path.name
 
 
-def _heads(seed: int, patients: int) -> Iterator[tuple[int, int, Array, Array]]:
-    """Each patient's six slices in turn: the patient, the slice's number, its pixels, and its lesion."""
+def _heads(seed: int, patients: int, kinds: int = 2) -> Iterator[tuple[int, int, Array, Array]]:
+    """Each patient's six slices in turn: the patient, the slice's number, its pixels, and its lesion.
+
+    Patients take the `kinds` in turn: healthy, with a small bright bleed, and with a wider, darker infarct.
+    """
     random = np.random.default_rng(seed)
     for patient in range(patients):
         tilt, centre = random.normal(0, 0.15), random.normal(31.5, 1.5, 2)
@@ -31,12 +35,10 @@ def _heads(seed: int, patients: int) -> Iterator[tuple[int, int, Array, Array]]:
             radius = np.hypot(down / 27, across / 21) / (1 - 0.02 * abs(number - 3))
             head = np.where(radius < 0.88, 0.4 + random.normal(0, 0.03, (64, 64)), radius < 1)
             head -= 0.2 * (np.hypot(down / 7, (np.abs(across) - 3) / 2) < 1)
-            bleeds = patient % 2 and first <= number < first + 3
-            brightness, inside = (
-                random.uniform(0.08, 0.3),
-                np.hypot(down - spot[0], across - spot[1]) < random.uniform(2, 4),
-            )
-            yield patient, number, head + bleeds * brightness * inside, bleeds * inside
+            is_ill, (contrast, width) = patient % kinds > 0 and first <= number < first + 3, _LESIONS[patient % kinds]
+            brightness = contrast * random.uniform(0.08, 0.3)
+            inside = np.hypot(down - spot[0], across - spot[1]) < width * random.uniform(2, 4)
+            yield patient, number, head + is_ill * brightness * inside, is_ill * inside
 
 
 def stroke(folder: Path, seed: int = 0) -> Rows:
@@ -50,6 +52,18 @@ def stroke(folder: Path, seed: int = 0) -> Rows:
             "lesion": _save(lesion, folder / f"p{patient}_{number}_lesion.png"),
         }
         for patient, number, head, lesion in _heads(seed, 40)
+    ]
+
+
+def stroke_types(folder: Path) -> Rows:
+    return [
+        {
+            "path": _save(head, folder / f"p{patient}_{number}.png"),
+            "patient": f"p{patient}",
+            "slice": number,
+            "stroke": ("none", "haemorrhagic", "ischaemic")[patient % 3 * lesion.any()],
+        }
+        for patient, number, head, lesion in _heads(2, 60, kinds=3)
     ]
 
 

@@ -1,5 +1,7 @@
 """Readers of pictures, volumes and signals."""
 
+from typing import Any
+
 from advisor.plugin import Reader, hookimpl
 
 from ..common.building import lazily
@@ -10,7 +12,8 @@ PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 
 @hookimpl
 def advisor_readers() -> list[Reader]:
-    pixels = {"layout": lazily("readers.pixels.layout"), "conform": lazily("readers.pixels.conform")}
+    pixels: dict[str, Any] = {"layout": lazily("readers.pixels.layout"), "conform": lazily("readers.pixels.conform")}
+    pixels |= {"traits": lazily("readers.pixels.traits"), "incidental": ["brightness"]}
     native = {"suffixes": [""], "conform": lambda item, layout: item, "read": lazily("readers.volumes.read_native")}
     return [
         Reader(
@@ -18,16 +21,18 @@ def advisor_readers() -> list[Reader]:
             block="image",
             suffixes=[""],
             read=lazily("readers.images.read_image"),
+            sight=lazily("readers.sighting.picture"),
             description="PNG, JPEG, TIFF or one DICOM file",
-            **pixels,  # type: ignore[arg-type]
+            **pixels,
         ),
         Reader(
             name="volume",
             block="volume",
             suffixes=[""],
             read=lazily("readers.volumes.read_upright"),
+            sight=lazily("readers.sighting.volume"),
             description="NIfTI, a folder that holds one DICOM series, or an enhanced DICOM file",
-            **pixels,  # type: ignore[arg-type]
+            **pixels,
         ),
         Reader(
             name="signal",
@@ -37,6 +42,8 @@ def advisor_readers() -> list[Reader]:
             read=lazily("readers.signals.read_signal"),
             layout=lazily("readers.signals.layout"),
             conform=lazily("readers.signals.conform"),
+            traits=lazily("readers.signals.traits"),
+            sight=lazily("readers.sighting.signal"),
             description="a table with a row a sample and a column a channel",
         ),
         *(
@@ -48,6 +55,7 @@ def advisor_readers() -> list[Reader]:
             block="mask",
             suffixes=PICTURES,
             read=lazily("readers.images.read_mask"),
+            sight=lambda path: None,
             description="the region of a picture whose texture counts, on a black or transparent background",
         ),
     ]

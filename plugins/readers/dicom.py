@@ -65,8 +65,11 @@ def _pixels(stored: Array, frame: Any) -> Array:
 
 
 def _item(values: Array, frame: Any, affine: Array | None = None) -> Item:
+    origin = {
+        "scanner": " ".join(str(frame.get(key) or "") for key in ("Manufacturer", "ManufacturerModelName")).strip()
+    }
     if _in_colour(frame):
-        return Item(values, scale="8-bit", window=(0, 255))
+        return Item(values, scale="8-bit", window=(0, 255), origin=origin)
     window, mirrored_by = None, 0.0
     if frame.get("WindowCenter") is not None and frame.get("WindowWidth"):
         centre, width = (float(np.ravel(frame[key].value)[0]) for key in ("WindowCenter", "WindowWidth"))
@@ -76,7 +79,7 @@ def _item(values: Array, frame: Any, affine: Array | None = None) -> Item:
         mirrored_by = sum(window or (0, 2**frame.BitsStored - 1)) - mirror
         window = window and (mirror - window[1], mirror - window[0])
     scale = "HU" if frame.get("Modality") == "CT" else "DICOM"
-    return Pixels(values, scale=scale, window=window, affine=affine, mirrored_by=mirrored_by)
+    return Pixels(values, scale=scale, window=window, affine=affine, mirrored_by=mirrored_by, origin=origin)
 
 
 def read_slice(path: Path) -> Item:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, TiffImagePlugin
+from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
 from advisor.plugin import Array, Item
 
@@ -19,7 +19,9 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000")
 
 def read_image(path: Path) -> Item:
     if path.suffix.lower() in PICTURES:
-        item = _values(_open(path))
+        item = _values(picture := _open(path))
+        camera = (str(picture.getexif().get(tag, "")) for tag in (ExifTags.Base.Make, ExifTags.Base.Model))
+        item.origin["scanner"] = " ".join(camera).strip()
     else:
         from pydicom.misc import is_dicom
 
@@ -29,6 +31,7 @@ def read_image(path: Path) -> Item:
             raise ValueError("it is not a PNG, JPEG, TIFF or DICOM file")
         item = read_slice(path)
     values = item.values[None] if item.values.ndim == 2 else np.moveaxis(item.values, -1, 0)
+    item.origin["size"] = f"{values.shape[2]} × {values.shape[1]}"
     if (values == values[:1]).all():
         values = values[:1]
     return replace(item, values=_within_limit(values))

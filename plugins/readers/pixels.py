@@ -70,3 +70,12 @@ def conform(item: Item, layout: Json) -> Array:
         values = np.tensordot(_LUMA, values, 1)[None]
     values = shrunk(np.nan_to_num(values), tuple(layout["size"]))
     return np.broadcast_to(values, (len(layout["channels"]), *layout["size"])).astype(np.float16)
+
+
+def traits(values: Array) -> dict[str, float]:
+    some = values[..., ::2, :].astype(np.float32)
+    return {
+        "brightness": float(some.mean()),
+        "contrast": float(some.std()),
+        "grain": float(np.abs(np.diff(some)).sum() / some.size),
+    }

@@ -37,3 +37,7 @@ def conform(item: Item, layout: Json) -> Array:
     if absent := [name for name in layout["channels"] if name not in item.channels]:
         raise ValueError(f"it lacks the channel {listing(map(repr, absent))}, and has {listing(item.channels)}")
     return item.values[:, [item.channels.index(name) for name in layout["channels"]]]
+
+
+def traits(values: Array) -> dict[str, float]:
+    return {"length": len(values), "level": float(values.mean()), "amplitude": float(values.std(axis=0).mean())}

@@ -49,10 +49,10 @@ def turned_like(item: Item, affine: Array) -> Item:
 def read_upright(path: Path) -> Item:
     """A volume as (1, slice, row, column), from foot to head, with each slice as a radiologist views it."""
     item = turned_like(read_native(path), np.diag([-1.0, -1, 1, 1]))
-    values = item.values.T[None]
+    values, origin = item.values.T[None], item.origin | {"size": " × ".join(map(str, item.values.shape))}
     if item.scale != "HU":
         # MRI has no unit, so each volume is put on its own scale.
         unit = 1.25 * (float(np.quantile(values[:, :, ::2, ::2], 0.999)) or 1.0)
         values = values / np.float32(unit)
         item = Pixels(values, (), "relative", (0, 1), item.affine, item.millimetres, unit)
-    return replace(item, values=shrunk(values, tuple(map(min, values.shape[1:], LARGEST))))
+    return replace(item, values=shrunk(values, tuple(map(min, values.shape[1:], LARGEST))), origin=origin)

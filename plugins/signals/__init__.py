@@ -1,5 +1,6 @@
 """Reducers of recordings, and the few-shot network."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from advisor.plugin import Family, Formula, Params, Profile, Reducer, Size, Spac
 from ..capacity import MOVEMENT
 from ..common.building import lazily
 from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, doubling, rising_in, with_features
-from .features import CHANNEL_FEATURES, JOINT_MEASURES, WINDOW
+from .features import CHANNEL_FEATURES, JOINT_MEASURES, NEIGHBOURS, WINDOW
 from .pinch import MEASURES, has_landmarks
 
 _MOST_SENSORS = 32
@@ -22,7 +23,8 @@ def _amounts(profile: Profile) -> Space:
 
 
 def _sensors(params: Params, profile: Profile) -> Profile:
-    return replace(profile, shapes={**profile.shapes, "sensors": (params["channels"], CHANNEL_FEATURES)})
+    features = CHANNEL_FEATURES + NEIGHBOURS * params["covariance"]
+    return replace(profile, shapes={**profile.shapes, "sensors": (params["channels"], features)})
 
 
 def _movement_space(profile: Profile) -> Space:
@@ -66,11 +68,20 @@ def advisor_reducers() -> list[Reducer]:
             offered=lambda profile: profile.shapes["signal"][1] <= _MOST_SENSORS,
         ),
         _reducer(
+            "covariance",
+            "Covariance",
+            "the same features, with the sensors' covariance in its tangent space",
+            effect=lambda params, profile: with_features(
+                profile, (count := profile.shapes["signal"][1]) * CHANNEL_FEATURES + math.comb(count + 1, 2)
+            ),
+            offered=lambda profile: profile.shapes["signal"][1] <= _MOST_SENSORS,
+        ),
+        _reducer(
             "sensors",
             "Sensors",
             "the same features, sensor by sensor, for the prototypical network",
             gives="sensors",
-            space=_amounts,
+            space=lambda profile: {**_amounts(profile), "covariance": [True]},
             starts=[
                 everything,
                 {"samples": 0},

@@ -5,7 +5,7 @@ import numpy as np
 from advisor.plugin import Array
 
 from ..common.building import Extractor
-from .features import JOINT_MEASURES, channel_features, kinematics
+from .features import JOINT_MEASURES, channel_features, kinematics, ring_covariance, tangent_covariance
 from .pinch import aperture, pinch_features
 
 
@@ -22,12 +22,20 @@ class Sensors(Extractor):
         cuts = [
             slice(max(0, (len(each) - length) // 2), (len(each) + length) // 2) if length else slice(None) for each in X
         ]
-        return np.array([channel_features(each[cut, kept].astype(float)) for each, cut in zip(X, cuts, strict=True)])
+        kinds = [channel_features, *[ring_covariance] * self.params.get("covariance", False)]
+        recordings = (each[cut, kept].astype(float) for each, cut in zip(X, cuts, strict=True))
+        return np.array([np.hstack([kind(each) for kind in kinds]) for each in recordings])
 
 
 class TimeDomain(Sensors):
     def transform(self, X: Array) -> Array:
         return super().transform(X).reshape(len(X), -1)
+
+
+class Covariance(Extractor):
+    def transform(self, X: Array) -> Array:
+        recordings, upper = (each.astype(float) for each in X), np.triu_indices(X[0].shape[1])
+        return np.array([np.append(channel_features(each), tangent_covariance(each)[upper]) for each in recordings])
 
 
 class Kinematics(Extractor):

@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from advisor.plugin import Array
 
-WINDOW, _BANDS, CHANNEL_FEATURES, JOINT_MEASURES = 50, 4, 14, 6
+WINDOW, _BANDS, CHANNEL_FEATURES, JOINT_MEASURES, NEIGHBOURS = 50, 4, 14, 6, 5
 
 
 def time_domain(windows: Array) -> Array:
@@ -63,3 +63,19 @@ def kinematics(recording: Array) -> Array:
     return np.concatenate(
         [recording.mean(axis=0), low, high, middle - recording[0], spread, _log(speed), [np.log(len(recording))]]
     )
+
+
+def tangent_covariance(recording: Array) -> Array:
+    """The log of the channels' covariance matrix, which is scaled to lose the gain of person and skin.
+
+    This is the tangent space at the identity, in which a straight line between covariances stays among them.
+    """
+    covariance = np.atleast_2d(np.cov(recording.T))
+    values, axes = np.linalg.eigh(covariance / (np.diag(covariance).mean() + 1e-30))
+    return (axes * np.log(values.clip(0) + 1e-3)) @ axes.T
+
+
+def ring_covariance(recording: Array) -> Array:
+    """(channels, NEIGHBOURS): that matrix's entries for each sensor with itself and the next ones in the ring."""
+    own = np.arange(recording.shape[1])[:, None]
+    return tangent_covariance(recording)[own, (own + np.arange(NEIGHBOURS)) % len(own)]

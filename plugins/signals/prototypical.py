@@ -49,13 +49,14 @@ class Prototypical(TorchClassifier):
 
     def train(self, X: Array, y: Array, groups: Array, stops: Sequence[int]) -> Iterator[None]:
         random, inputs, network = np.random.default_rng(self.context.seed), tensor(X), self.network
-        network.centre, network.scale = inputs.mean((0, 1)), inputs.std((0, 1)) + 1e-6
+        if not self.is_trained:
+            network.centre, network.scale = inputs.mean((0, 1)), inputs.std((0, 1)) + 1e-6
         everyone = [np.flatnonzero(y == label) for label in range(self.classes)]
         people = [
             [own if len(own := rows[groups[rows] == person]) else rows for rows in everyone]
             for person in np.unique(groups)
         ]
-        optimiser = torch.optim.AdamW(network.parameters(), 3e-3, weight_decay=0.1)
+        optimiser = torch.optim.AdamW(network.parameters(), self.peak_rate, weight_decay=0.1)
         average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.98))
         truth = torch.arange(self.classes, device=device()).repeat(_SHOTS + 1, _QUERIES - 1)
         for episode in range(1, max(stops) + 1):

@@ -45,7 +45,7 @@ def _relax(inside: Array, ahead: Array, dual: Array, cost: Array, mu: float, rea
                     ahead[z, y, x], inside[z, y, x] = new + new - inside[z, y, x], new
 
 
-def _centrality(outline: Array) -> Array:
+def centrality_in(outline: Array) -> Array:
     """1 at the middle of each slice's outline, 0 on the largest ellipse that its parts hold, and negative beyond."""
     centrality = np.full(outline.shape, -1.0, np.float32)
     for plane, own in zip(outline, centrality, strict=True):
@@ -78,12 +78,12 @@ def segment(scan: Array, outline: Array, spacing: Array, settings: Settings) -> 
             cautious = _two_phases(
                 image, region, region, spacing, replace(settings, trust=settings.trust / 3, lambda1=3.0)
             )
-            likely = _tightened(region, cautious)
+            likely = tightened(region, cautious)
         mask[box] = _two_phases(image, region, likely, spacing, settings)
     return mask
 
 
-def _tightened(outline: Array, lesion: Array) -> Array:
+def tightened(outline: Array, lesion: Array) -> Array:
     """The outline less the margin that whoever drew it seems to have left, judged on all slices together."""
     gaps = []
     for drawn, found in zip(outline, lesion, strict=True):
@@ -96,7 +96,7 @@ def _tightened(outline: Array, lesion: Array) -> Array:
 
 
 def _two_phases(image: Array, outline: Array, likely: Array, spacing: Array, settings: Settings) -> Array:
-    centrality, near = _centrality(likely), ndimage.maximum_filter(likely, (1, 2 * MARGIN + 1, 2 * MARGIN + 1))
+    centrality, near = centrality_in(likely), ndimage.maximum_filter(likely, (1, 2 * MARGIN + 1, 2 * MARGIN + 1))
     inside = np.pad(centrality > 0.2, 1).astype(np.float32)
     ahead, dual, cost = inside.copy(), np.zeros((3, *inside.shape), np.float32), np.zeros_like(inside)
     reach = (spacing[1:].min() / spacing * [settings.in_3d * _BETWEEN_SLICES, 1, 1]).astype(np.float32)

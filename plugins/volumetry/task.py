@@ -36,7 +36,7 @@ class VolumetryPredictor(Predictor[Task]):
     blocks = ("mask",)
 
     def predict(self, estimator: Any, link: Arrays, X: Any) -> Array:
-        return estimator.predict(X)
+        return estimator.predict({name: own for name, own in X.items() if name != "mask"} if isinstance(X, dict) else X)
 
     def summarise(self, output: Array, blocks: Arrays) -> Array:
         scores = np.full((len(output), 2), np.nan)
@@ -91,6 +91,14 @@ class Volumetry(Measurement):
                     raise DataError(f"Column '{name}', row {row}: the file {error}.") from None
         if dates := columns.get("date"):
             dates.dates()
+
+    def adaptations(self, blocks: Arrays) -> list[str]:
+        whole = np.mean([each.values.size for each in blocks["scan"]])
+        region = np.mean([np.count_nonzero(each.values) for each in blocks["outline"]])
+        return [
+            f"The outline shrinks the region from {whole:,.0f} voxels a scan to {region:,.0f} ({region / whole:.1%}). "
+            "Only there is anything decided, which is why a few patients suffice."
+        ]
 
     def pictures(self, output: Array, blocks: Arrays, rows: Array) -> list[Json]:
         from .drawing import contour_picture

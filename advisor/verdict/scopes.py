@@ -1,0 +1,36 @@
+"""What a family scored in each of its scopes, such as in 2D and in 3D, or on two sensors and on eight."""
+
+import numpy as np
+
+from advisor.results.run import Scope
+from advisor.screening.adaptations import by_scope
+from advisor.screening.screen import Screen
+from advisor.search.validation import Validated
+from advisor.verdict.comparisons import best_of
+from advisor.verdict.verdict import Verdict
+
+
+def compare_scopes(screen: Screen, validated: list[Validated], verdict: Verdict) -> list[Scope]:
+    """For each family that has several and was validated in any, from the narrowest."""
+    correction, records = verdict.correction, []
+
+    def losses(each: Validated) -> np.ndarray:
+        return np.bincount(correction.resamples.unit_of, correction.task.scorer.losses(correction.y, each.predictions))
+
+    for screened in screen.families:
+        scopes = by_scope(screened, screen.rules)
+        pools = [[each for each in validated if each.candidate in {c for _, c in own}] for own in scopes]
+        if len(scopes) < 2 or not any(pools):
+            continue
+        bests = [best_of(pool, verdict) if pool else None for pool in pools]
+        lowest = min((losses(each[0]) for each in bests if each), key=np.sum)
+        for own, best in zip(scopes, bests, strict=True):
+            size, rules = own[0][0], [screened.removed.get(each, ("search",))[0] for _, each in own]
+            about = {"family": screened.family.name, "scope": f"{size.preposition} {size.scope}"}
+            if best:
+                behind = losses(best[0]) - lowest
+                is_near = bool(behind.sum() <= behind.std() * np.sqrt(len(behind)))
+                records.append(Scope(**about, estimate=best[1].estimate, within_noise=is_near))
+            else:
+                records.append(Scope(**about, left_out_by=next(r for r in ("search", "cost", rules[0]) if r in rules)))
+    return records

@@ -1,0 +1,3 @@
+"""Fixed sizes that both the estimators and their declarations need."""
+
+VOXELS_A_SCAN = 3000

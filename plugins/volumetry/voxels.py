@@ -1,0 +1,62 @@
+"""Describes each voxel of an outline, for a model that learns from true masks which of them are lesion."""
+
+import numpy as np
+from scipy import ndimage
+
+from advisor.plugin import Array
+
+from .chan_vese import Settings, centrality_in, segment, tightened
+
+_FIRST_PASS, _MARGIN, _FAR = Settings(mu=0.5, lambda1=1.7, trust=1.2, in_3d=True), 8, 20.0
+
+
+def box_around(outline: Array) -> tuple[slice, ...]:
+    (box,) = ndimage.find_objects(outline.astype(np.uint8))
+    return tuple(
+        slice(max(0, axis.start - more), axis.stop + more)
+        for axis, more in zip(box, (1, _MARGIN, _MARGIN), strict=True)
+    )
+
+
+def _depth_in(mask: Array) -> Array:
+    """The distance to each slice's boundary, negative outside."""
+    inside, outside = (np.array([ndimage.distance_transform_edt(plane) for plane in each]) for each in (mask, ~mask))
+    return np.where(mask.any(axis=(1, 2), keepdims=True), inside - outside, -_FAR).clip(-_FAR, _FAR)
+
+
+def _beside(values: Array) -> tuple[Array, Array]:
+    """The larger and the smaller of the two neighbouring slices' values."""
+    padded = np.pad(values, ((1, 1), (0, 0), (0, 0)), "edge")
+    return np.maximum(padded[2:], padded[:-2]), np.minimum(padded[2:], padded[:-2])
+
+
+def _medians(values: Array, region: Array) -> Array:
+    own = [np.median(plane[where]) if where.any() else 0.0 for plane, where in zip(values, region, strict=True)]
+    return np.array(own)[:, None, None]
+
+
+def voxel_features(scan: Array, outline: Array, spacing: Array) -> Array:
+    """A row for each voxel of the outline. Slices run along the first axis.
+
+    Intensity is 0 at the outline's rim and near 1 in Chan-Vese's lesion, so that neither its unit nor its sign matters.
+    """
+    scan, first = scan.astype(np.float32), segment(scan, outline, spacing, _FIRST_PASS)
+    centrality = centrality_in(likely := tightened(outline, first))
+    rim = ndimage.maximum_filter(outline, (1, 3, 3)) & ~first
+    lesion, around = (np.median(scan[each if each.any() else outline]) for each in (first, rim))
+    level = (scan - around) * np.sign(lesion - around) / (abs(lesion - around) + scan[outline].std() / 4 + 1e-9)
+    fine, middle, coarse = (ndimage.gaussian_filter(level, (0, sigma, sigma)) for sigma in (0.8, 2, 5))
+    centre, edge, depth = _medians(level, centrality > 0.4), _medians(level, rim), _depth_in(first)
+    drawn, found, expected = (each.sum(axis=(1, 2), keepdims=True) for each in (outline, first, likely))
+    maps = [
+        *(level, fine, middle, coarse, fine - coarse, fine - centre, fine - edge, centre - edge),
+        ndimage.gaussian_gradient_magnitude(level, (0, 1, 1)),
+        *(each(fine, (1, 7, 7)) for each in (ndimage.grey_closing, ndimage.grey_opening)),
+        *(each(fine, (1, 9, 9)) for each in (ndimage.maximum_filter, ndimage.minimum_filter)),
+        *(centrality, _depth_in(outline), depth, ndimage.gaussian_filter(first * 1.0, (0, 4, 4))),
+        *_beside(depth),
+        *_beside(middle),
+        np.sqrt(drawn),
+        found / np.maximum(expected, 1),
+    ]
+    return np.column_stack([np.broadcast_to(each, scan.shape)[outline].astype(np.float32) for each in maps])
