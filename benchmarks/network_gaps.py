@@ -1,13 +1,21 @@
 """The gaps of the networks on the real images and signals, at several sizes of network and of sample."""
 
-import warnings
+import math
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from advisor.data.study import load_study
+from advisor.fitting.budget import Budget
+from advisor.fitting.jobs import Workload
+from advisor.runs.launching import Resources, setting_of, workers_for
+from advisor.runs.planning import plan_outcome
 from advisor.screening.pac import implied_constant, predicted_gap
+from advisor.search.precompute import extract_features
+from advisor.search.validation import Validator
+from advisor.spec.loading import load_spec
 from benchmarks.harness import compute_all
 
 _SETS = {
@@ -26,26 +34,32 @@ _SIZES = {
     "prototypical": {"relations": [16, 64, 256], "episodes": 400},
     "movement": {"freedoms": [2, 8], "relations": [1, 3, 6], "penalty": 3},
 }
+_FEWEST_EFFECTIVE = 10
 _PATIENTS = {"stroke": (16, 48), "sputum": (40, 150), "liver": (20, 55), "emg": (6, 18), "rehab": (6, 10)}
 
 
 def _gaps(data: Path, name: str, family: str, patients: int) -> dict:
-    import advisor
-
-    warnings.simplefilter("ignore")
     folder, block, target, group = _SETS[name]
     table = pd.read_csv(data / folder / "manifest.csv")
     table = table[table[group].isin(np.random.default_rng(0).permutation(table[group].unique())[:patients])]
     table = table.assign(path=f"{(data / folder).resolve()}/" + table["path"])
     spec = {"task": "classification", "inputs": {"path": block}, "target": target, "group": group, "models": [family]}
-    spec |= {"screen": False, "folds": 2, "trials": 6, "effort": "quick", "settings": {family: _SIZES[family]}}
+    spec |= {"screen": False, "folds": 2, "settings": {family: _SIZES[family]}}
     if block == "signal":
         spec["group_correlation"] = 0.1
         spec["settings"]["sensors"] = {"channels": 8, "samples": 0}
-    result = advisor.run(spec, table, jobs=1).result
-    about = {"set": name, "family": family, "patients": patients, "m": result["screen"]["sample"]["m"]}
-    kept = (each for each in result["candidates"] if each["status"] == "validated")
-    return {"rows": [about | {key: each[key] for key in ("params", "capacity", "gap", "score")} for each in kept]}
+    loaded = load_spec(spec)
+    with setting_of(loaded) as (plugins, registry), workers_for(1, None) as workers:
+        study = load_study(loaded, registry, table)
+        plan, scheduling = plan_outcome(study, study.datasets[0]), Resources(plugins, workers).scheduling(loaded)
+        workload = Workload(plan.dataset, plan.folds, 0, plan.dataset.blocks, study.registry)
+        workload = extract_features(plan.screen, workload, scheduling, Budget(math.inf, 1))[0]
+        with scheduling(workload) as scheduler:
+            validator = Validator(scheduler, lambda: math.inf)
+            validator.validate([[each] for each in plan.screen.families[0].candidates])
+    about = {"set": name, "family": family, "patients": patients, "m": plan.screen.profile.m}
+    found = validator.validated.items()
+    return {"rows": [about | {"params": c.recipe.params, "capacity": c.capacity, "gap": own.gap} for c, own in found]}
 
 
 def measured(work: Path, data: Path) -> pd.DataFrame:
@@ -62,7 +76,8 @@ def measured(work: Path, data: Path) -> pd.DataFrame:
 
 
 def constant(own: pd.DataFrame) -> float:
-    clear = own[own.gap > 0]
+    """Where there are others, it leaves out samples of a few events, whose gaps are near 1 whatever the network."""
+    clear = own[(own.gap > 0) & (own.m >= min(_FEWEST_EFFECTIVE, own.m.max()))]
     return implied_constant(clear.capacity, clear.m, clear.gap)
 
 
@@ -75,6 +90,6 @@ def left_out(seen: pd.DataFrame) -> pd.Series:
     for _, own in seen.groupby("family"):
         for _, held in own.groupby("set" if own["set"].nunique() > 1 else "patients"):
             ratio = held.capacity / (constant(own.drop(held.index)) * held.m)
-            hits.append((held.gap / predicted_gap(held.capacity, ratio)).between(0.5, 2))
+            hits.append((held.gap / predicted_gap(held.capacity, ratio).clip(upper=1)).between(0.5, 2))
     hit = pd.concat(hits)
     return pd.concat([hit.groupby(seen.family).mean(), pd.Series({"all": hit.mean()})])

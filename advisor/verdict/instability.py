@@ -14,11 +14,13 @@ from advisor.verdict.verdict import Verdict
 _ENOUGH_WEIGHT = 0.85
 _MOST_ROWS = 8000
 """Beyond the sizes that its factor is calibrated on, it would add a quarter to a long run."""
+_MOST_SECONDS = 3.0
+"""Of a fit to files. A network takes as many steps on a third of the rows, so it would add half to the run."""
 
 
 class Observed(NamedTuple):
     distance: float | None = None
-    """None if a third is too small to fit, the table is very large, or time ran out."""
+    """None if a third is too small to fit, the table is very large, a network is slow, or time ran out."""
     fits: int = 0
 
 
@@ -27,7 +29,7 @@ def observe_distance(verdict: Verdict, scheduler: Scheduler, budget: Budget) -> 
     workload, weights = scheduler.workload, verdict.recommended.weights
     dataset = workload.dataset
     kinds = dataset.task.sampler.required_rows(dataset.y).values()
-    if len(dataset.y) > _MOST_ROWS:
+    if len(dataset.y) > _MOST_ROWS or (dataset.layouts and max(each.cost for each in weights) > _MOST_SECONDS):
         return Observed()
     if not all(rows[~workload.held_out(split)].any() for rows in kinds for split in THIRDS):
         return Observed()

@@ -203,7 +203,7 @@ def advisor_families() -> list[Family]:
             "Siamese symmetry network, in 2D, pseudo-3D or 3D",
             inputs=["head"],
             space=_siamese_space,
-            starts=[{"mode": "2d", "width": 4, "sparse": False}, {"mode": "pseudo3d", "width": 4, "sparse": False}],
+            starts=[{"mode": "pseudo3d", "width": 4, "sparse": False}],
             capacity=Formula(
                 "kernels * input_dimension",
                 terms={
@@ -217,7 +217,7 @@ def advisor_families() -> list[Family]:
                 4 * _MODULES * params["width"],
                 "kernels",
                 "in",
-                "2D" if params["mode"] == "2d" else "3D",
+                {"2d": "2D", "pseudo3d": "pseudo-3D", "3d": "3D"}[params["mode"]],
                 "reduce the domain",
             ),
             cost=_siamese_cost,

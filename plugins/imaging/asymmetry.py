@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from advisor.plugin import Array
 
-from .midline import SIDE, align, brain_of, relative_to_brain
+from .midline import SIDE, align, brain_of, filled, relative_to_brain
 
 _DEPTHS = (0, 2.5, 6, SIDE)
 _BRIGHTER = (0.06, 0.12, 0.22)
@@ -46,7 +46,7 @@ def slice_features(aligned: Array) -> Array:
     solid = np.where(brain, ndimage.grey_opening(np.where(brain, relative, -1), 2), 0).clip(min=-0.5)
     smooth = ndimage.uniform_filter(solid, 2)
     excess = smooth - ndimage.maximum_filter(smooth[:, ::-1], 7)
-    outside = ~ndimage.binary_fill_holes(ndimage.maximum_filter(brain, 3) | bone)
+    outside = ~filled(ndimage.maximum_filter(brain, 3) | bone)
     scalp = ndimage.distance_transform_cdt((aligned > 0.15) & outside, "taxicab")
     maps = solid, excess, ndimage.distance_transform_edt(brain), scalp, bone
     sides = np.array([_hemisphere(*(each[:, half] for each in maps)) for half in (slice(_HALF), slice(_HALF, None))])
