@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -15,7 +17,7 @@ PATIENT, CLASS = "patient", "class"
 _SPLITS = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|dev|hold_?out", re.I)
 _NUMBERED = re.compile(r"((?:p|pt|pat|patient|s|sub|subj|subject|case|id|person)[-_ ]?\d+)[-_ .]", re.I)
 _OF_PATIENTS = re.compile(r"(patient|subject|participant|person)([\W_]*(id|no|number|key))?|mrn|pid", re.I)
-_MOST_CLASSES, _FEWEST_PATIENTS = 20, 8
+_MOST_CLASSES, _FEWEST_PATIENTS, _RIVAL = 20, 8, 0.5
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def _is_mixed(entries: list[Entry], folders: list[str]) -> bool:
 def _key(text: str) -> str:
     """A spreadsheet drops leading zeros, and a table may leave out the `sub-` of BIDS."""
     text = text.strip().casefold().replace("\\", "/").removeprefix("./").removeprefix("sub-")
-    return re.sub(r"^0+(?=\d+$)", "", text)
+    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", text)
 
 
 def _names_of(entries: list[Entry]) -> Iterator[tuple[str, list[str], bool]]:
@@ -116,47 +118,78 @@ def _names_of(entries: list[Entry]) -> Iterator[tuple[str, list[str], bool]]:
         yield "the start of their names", [own[0] if (own := re.match(pattern, e.stem)) else "" for e in entries], True
 
 
-def by_table(found: Survey, table: Table, key: str | None) -> Placed:
-    """With the table's columns. It is joined by the column and the name that agree most, or by the column `key`."""
-    labels = pd.DataFrame({name: cells.texts() for name, cells in table.columns.items()}).drop_duplicates()
-    joins, root = [], _key(found.root.resolve().name)
-    for column in [each.name for each in table.require([key])] if key else labels:
+class _Join(NamedTuple):
+    """One column of the labels against one way of naming the entries."""
+
+    column: str
+    rows: list[int]
+    """For each entry, its row of the labels, or -1."""
+    repeated: list[str]
+    """Matched keys that the column has more than once."""
+    where: str
+    names: list[str]
+    are_patients: bool
+
+    @property
+    def matches(self) -> int:
+        return len(set(self.rows) - {-1})
+
+    def contradicts(self, other: "_Join") -> bool:
+        return any(own != theirs and min(own, theirs) >= 0 for own, theirs in zip(self.rows, other.rows, strict=True))
+
+
+def _joins(found: Survey, labels: pd.DataFrame, columns: list[str]) -> Iterator[_Join]:
+    root = _key(found.root.resolve().name)
+    namings = [
+        (where, names, list(map(_key, names)), of_patients) for where, names, of_patients in _names_of(found.entries)
+    ]
+    for column in columns:
         keys = [_key(text).removeprefix(f"{root}/") for text in labels[column]]
-        rows = {own: row for row, own in enumerate(keys) if own}
-        for where, names, are_patients in _names_of(found.entries):
-            matched = [rows.get(_key(name), -1) for name in names]
-            joins.append((len(set(matched) - {-1}), matched, column, keys, where, names, are_patients))
-    count, matched, column, keys, where, names, are_patients = max(joins, key=lambda each: each[0])
-    if count < 2:
+        rows, times = {own: row for row, own in enumerate(keys) if own}, Counter(keys)
+        for where, names, wanted, are_patients in namings:
+            repeated = [own for own in wanted if own and times[own] > 1]
+            yield _Join(column, [rows.get(own, -1) for own in wanted], repeated, where, names, are_patients)
+
+
+def _best_join(found: Survey, labels: pd.DataFrame, key: str | None) -> _Join:
+    # A column with no name is a program's numbering of the rows, which would match numbered folders by accident.
+    columns = [key] if key else [name for name in labels if not name.startswith("Unnamed: ")]
+    best = max(joins := list(_joins(found, labels, columns)), key=lambda each: each.matches)
+    if best.matches < 2:
         raise DataError(
             "No column of the labels names these files, their folders or their patients. Is it the right table?"
         )
-    if rivals := {each[2] for each in joins if each[0] == count and each[1] != matched and each[2] != column}:
-        raise DataError(
-            f"Both '{column}' and '{rivals.pop()}' of the labels match the files. Say which does with --key."
-        )
-    used = {keys[row] for row in matched if row >= 0}
-    if repeated := [own for own, times in Counter(keys).items() if times > 1 and own in used]:
-        raise DataError(
-            f"The labels have different rows for '{private(repeated[0])}' in '{column}'. Keep one for each."
-        )
-    kept = [at for at, row in enumerate(matched) if row >= 0]
-    spellings: dict[int, str] = {}
-    for at in kept if not are_patients else ():
-        if spellings.setdefault(matched[at], folder := found.entries[at].path.parent.as_posix()) != folder:
+    for other in (each for each in joins if each.column != best.column and not each.repeated):
+        if other.matches >= _RIVAL * best.matches and other.contradicts(best):
             raise DataError(
-                f"Files in several folders are called '{private(names[at])}'. Give their paths in the labels."
+                f"Both '{best.column}' and '{other.column}' of the labels match the files. Say which does with --key."
             )
-    found.keep([found.entries[at] for at in kept], "having no row in the labels")
-    rows_ = labels.iloc[[matched[at] for at in kept]].reset_index(drop=True)
-    told = f"The labels are joined by '{column}'." + f" {len(labels) - count:,} of their rows match no file." * (
-        len(labels) > count
+    if best.repeated:
+        raise DataError(
+            f"The labels have different rows for '{private(best.repeated[0])}' in '{best.column}'. Keep one for each."
+        )
+    folders: dict[int, Path] = {}
+    for entry, row, name in zip(found.entries, best.rows, best.names, strict=True):
+        if row >= 0 and not best.are_patients and folders.setdefault(row, entry.path.parent) != entry.path.parent:
+            raise DataError(f"Files in several folders are called '{private(name)}'. Give their paths in the labels.")
+    return best
+
+
+def by_table(found: Survey, table: Table, key: str | None) -> Placed:
+    """With the table's columns. It is joined by the column and the name that agree most, or by the column `key`."""
+    labels = pd.DataFrame({name: cells.texts() for name, cells in table.columns.items()}).drop_duplicates()
+    join = _best_join(found, labels, key and table.require([key])[0].name)
+    found.keep(
+        [each for each, row in zip(found.entries, join.rows, strict=True) if row >= 0], "having no row in the labels"
     )
-    stated = next((name for name in rows_ if _OF_PATIENTS.fullmatch(name) and (rows_[name] != "").all()), None)
+    rows, spare = labels.iloc[[row for row in join.rows if row >= 0]].reset_index(drop=True), len(labels) - join.matches
+    told = f"The labels are joined by '{join.column}'." + f" {spare:,} of their rows match no file." * bool(spare)
     patients = (
-        (list(rows_[stated or column]), f"'{stated}' in the labels" if stated else where)
-        if stated or are_patients
-        else None
+        (list(rows[join.column]), join.where)
+        if join.are_patients
+        else _own_patients(found.entries, _levels(found.entries))
     )
-    rows_ = rows_.drop(columns=[name for name in rows_ if name in (stated, column) or name.casefold() == "path"])
-    return _with_patients(rows_, patients or _own_patients(found.entries, _levels(found.entries)), told)
+    if stated := next((name for name in rows if _OF_PATIENTS.fullmatch(name) and (rows[name] != "").all()), None):
+        patients = list(rows[stated]), f"'{stated}' in the labels"
+    spent = [name for name in rows if name in (stated, join.column) or name.casefold() == "path"]
+    return _with_patients(rows.drop(columns=spent), patients, told)

@@ -28,7 +28,8 @@ from advisor.data.traits import Trait, shortcut_warnings
 from advisor.errors import DataError, SpecError, suggestion
 from advisor.plugin import Array, Json, Keys, Measurement, Outcome, StudyFacts, Task
 from advisor.registry import Registry
-from advisor.spec.loading import task_keys
+from advisor.spec.confinement import Confinement
+from advisor.spec.loading import EXAMPLE, task_keys
 from advisor.spec.model import Spec
 
 _MOST_OF_A_KIND = 0.25
@@ -93,7 +94,12 @@ def load_study(spec: Spec, registry: Registry, data: TableSource = None) -> Stud
     reading = Reading(**spec.model_dump(include={*FILE_OPTIONS, "missing", "detection_limits"}))
     source = spec.data if data is None else data
     given = read_table(source, list(filter(None, named)), reading, MOST_TRAINING_ROWS, registry)
-    given = replace(given, confinement=spec.confinement)
+    is_packaged = data is None and str(spec.data).startswith(EXAMPLE) and given.folder.is_absolute()
+    given = (
+        replace(given, confinement=Confinement(given.folder) if is_packaged else spec.confinement)
+        if spec.confinement
+        else given
+    )
     if issubclass(task, Measurement):
         return _measurement_study(spec, task({}), registry, given)
     table, roles, missing = _table_and_roles(spec, keys, given)

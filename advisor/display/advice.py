@@ -189,7 +189,11 @@ def update_advice(record: RunSection) -> list[str]:
 def side_advice(record: RunSection) -> list[tuple[str, str]]:
     """The models that the run keeps beside the recommended one."""
     simplest, lines = record.simplest, []
-    nearness = "is within noise of it" if simplest.within_noise else "is the best single model, though clearly behind"
+    nearness = (
+        "is within noise of it"
+        if simplest.within_noise
+        else f"is the best single model, though clearly behind in {record.loss}"
+    )
     ours, its = record.estimate.value, simplest.estimate.value
     cost = "" if ours is None or its is None else f", a difference of {number(round(its - ours, 3))}"
     for head, model in (("Simplest", simplest), ("Linear", record.linear), ("Points", record.points)):
@@ -241,9 +245,11 @@ def scope_advice(record: RunSection) -> list[str]:
             for each in reversed(own)
         ]
         least = next(each.scope for each in own if each.within_noise)
-        lines.append(f"{family}: {'; '.join(told)}. The least that is within noise of its best is {least}.")
-    forecast = record.screen.forecast if record.scopes or record.per_patient else None
-    return lines + [f"Forecast: {forecasts.step(each)}" for each in (forecast.steps if forecast else ())]
+        enough = f" The least that is within noise of its best is {least}." * (sum(bool(e.estimate) for e in own) > 1)
+        lines.append(f"{family}: {'; '.join(told)}.{enough}")
+    forecast = record.screen.forecast if record.scopes else None
+    steps = [each for each in (forecast.steps if forecast else ()) if each.epsilon < each.before]
+    return lines + [f"Forecast: {forecasts.step(each)}" for each in steps]
 
 
 def search_advice(record: RunSection) -> list[tuple[str, str]]:

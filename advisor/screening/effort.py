@@ -47,5 +47,7 @@ def effort_for(spec: Spec, profile: Profile) -> Effort:
         return Effort(spec.folds or more, 3 if small else 1, 3 * proposals, 4 * seconds_a_trial / folds, resamples)
     if frugal:  # on the calibration tables further trials and slower settings gain nothing
         proposals, seconds_a_trial = 1, min(seconds_a_trial - 0.3, 1.8)
+    elif profile.shapes and proposals < BATCH and spec.screen and spec.engine == Spec.model_fields["engine"].default:
+        proposals = 0  # with so many pixels, two more networks would take as long as all the first guesses
     resamples = 100 if profile.n <= 2500 else 40
     return Effort(spec.folds or folds, 1, proposals, seconds_a_trial / folds, resamples, frugal)

@@ -45,7 +45,8 @@ def _main(pipe: Connection, work: Callable[..., Any], place: Place, settings: Se
     os.setpgid(0, 0)
     threading.Thread(target=_end_with_server, daemon=True).start()
     os.nice(15)  # pages and predictions go first
-    resource.setrlimit(resource.RLIMIT_DATA, (round(settings.most_gigabytes * 2**30),) * 2)
+    with suppress(ValueError):  # the system's own limit is lower already
+        resource.setrlimit(resource.RLIMIT_DATA, (round(settings.most_gigabytes * 2**30),) * 2)
     warnings.simplefilter("ignore")
     try:
         pipe.send(("done", work(place, settings, *arguments)))

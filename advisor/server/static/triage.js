@@ -21,6 +21,7 @@ async function triageView(id) {
     await api("POST", `${path}/triage/${action}`, { why: why.control.value, run });
     show();
   }, why.say);
+  const count = (action) => state.actions.filter((each) => each.action === action).length;
   const data = field("Newer table", element("input", { type: "file" }), "The whole table, old rows and new. It replaces the last one.");
   data.control.onchange = () => data.control.files.length && attempt(async () => {
     fill(told, note("Checking…"));
@@ -31,7 +32,7 @@ async function triageView(id) {
     each.champion ? "champion" : decides && !each.pruned && decision(`Promote run ${each.number}`, "promote", each.number)]);
   return [head,
     card("The last night", element("p", {}, prose(state.reason || "The first night is under way.")), warnings([state.error, ...state.alerts.map((each) => each.reason)].filter(Boolean)),
-      decides && state.status && [why.markup, row(state.alerts.length > 0 && decision("Acknowledge", "acknowledge"), state.runs.length > 1 && decision("Roll back", "rollback"))]),
+      decides && state.status && [why.markup, row(state.alerts.length > 0 && decision("Acknowledge", "acknowledge"), count("promote") - count("rollback") > 1 && decision("Roll back", "rollback"))]),
     state.trend && card("Trend", element("img", { src: state.trend, alt: "Each run's score with its interval, as in the table below" }), table(["Run", "Date", "Rows", "Score", ""], runs)),
     element("div", { class: "two" },
       isOwn && card("New data", data.markup, told, row(button("Triage now", night, saying(wrong), "main"),
