@@ -1,6 +1,7 @@
 """`init` on a folder of files: writes a manifest, and gives its spec."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -82,7 +83,8 @@ def init_folder(
         places = _readable_places(found, folder, registry)
         placed = by_table(found, table, key) if table else by_folders(found)
         rows, notes = placed.rows, [placed.told, *found.notes]
-        rows.insert(0, "path", [places[each.path] for each in found.entries])
+        # A spreadsheet would take a path that starts with a sign for a formula.
+        rows.insert(0, "path", [re.sub(r"^(?=[-+=@])", "./", places[each.path]) for each in found.entries])
         write_text(manifest := folder / MANIFEST, as_csv(rows))
         warn(notes)
         keys: Json = {"inputs": {"path": found.block}} | ({"group": PATIENT} if PATIENT in rows else {})

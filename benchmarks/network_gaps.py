@@ -32,7 +32,6 @@ _SIZES = {
     "bayesian_cnn": _CNN | _BAYESIAN,
     "hybrid_cnn": _BAYESIAN | {"filters": [4, 16]},
     "prototypical": {"relations": [16, 64, 256], "episodes": 400},
-    "movement": {"freedoms": [2, 8], "relations": [1, 3, 6], "penalty": 3},
 }
 _FEWEST_EFFECTIVE = 10
 _PATIENTS = {"stroke": (16, 48), "sputum": (40, 150), "liver": (20, 55), "emg": (6, 18), "rehab": (6, 10)}
@@ -66,7 +65,7 @@ def measured(work: Path, data: Path) -> pd.DataFrame:
     """A row for each size of each family, on each sample."""
     pairs = [("stroke", "siamese")]
     pairs += [(name, each) for name in ("sputum", "liver", "stroke") for each in ("hybrid_cnn", "bayesian_cnn", "cnn")]
-    pairs += [(name, each) for name in ("emg", "rehab") for each in ("prototypical", "movement")]
+    pairs += [("emg", "prototypical"), ("rehab", "prototypical")]
     jobs = {
         f"{name}-{family}-{count}": partial(_gaps, data, name, family, count)
         for name, family in pairs

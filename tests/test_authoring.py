@@ -18,7 +18,7 @@ from advisor.registry import installed
 from advisor_plugins.families.linear import Ridge
 
 TUTORIAL = (Path(__file__).parent.parent / "docs/plugins.md").read_text()
-TRAIN_NETWORKS_AGAIN = ("midline", "midline_3d", "sensors", "occlusion", "score-cam", "hybrid_cnn")
+SLOW_TO_CHECK = ("midline", "midline_3d", "sensors", "occlusion", "score-cam", "hybrid_cnn", "siamese", "texture")
 
 
 def test_the_tutorial(tmp_path):
@@ -78,7 +78,7 @@ def test_a_plugin_file_that_does_not_load_is_an_error(tmp_path, text, message):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[pytest.mark.slow] * (name in TRAIN_NETWORKS_AGAIN))
+        pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW_TO_CHECK))
         for name in dict.fromkeys(each.component.name for each in installed().entries if each.package == "pac-advisor")
     ],
 )

@@ -69,5 +69,7 @@ def test_values_stay_as_typed(write):
     "path", sorted((Path(__file__).parent.parent / "specs").glob("*.yaml")), ids=lambda path: path.name
 )
 def test_the_shipped_specs_are_valid(path):
-    assert not advisor.check(path)["warnings"]
+    # The fatty livers of the phantom are brighter, as real ones are.
+    expected = ["By itself, the brightness"] * (path.stem == "liver")
+    assert [each[:25] for each in advisor.check(path)["warnings"]] == expected
     assert any(family["status"] == "kept" for family in advisor.screen(path)["families"])

@@ -53,9 +53,7 @@ def _own_patients(entries: list[Entry], levels: list[list[str]]) -> tuple[list[s
         "the start of their names": [each[1] if each else "" for each in named],
     }
     # An export that was made anonymous may give everyone one id.
-    return next(
-        ((own, where) for where, own in sources.items() if all(own) and len(set(own)) >= _FEWEST_PATIENTS), None
-    )
+    return next(((own, where) for where, own in sources.items() if all(own) and len(set(own)) > 1), None)
 
 
 def _with_patients(rows: pd.DataFrame, found: tuple[list[str], str] | None, told: str) -> Placed:
@@ -110,7 +108,7 @@ def _names_of(entries: list[Entry]) -> Iterator[tuple[str, list[str], bool]]:
         [own[0] if (own := SUBJECT.search(each.path.as_posix())) else "" for each in entries],
         True,
     )
-    yield from (("their folders", each, True) for each in _levels(entries) if not _are_classes(each))
+    yield from (("their folders", each, True) for each in _levels(entries) if len(set(each)) >= _FEWEST_PATIENTS)
     for depth in range(max(len(each.path.parts) for each in entries), 0, -1):
         yield "their paths", ["/".join(each.path.parts[-depth:]) for each in entries], False
     yield "their names", [each.stem for each in entries], False

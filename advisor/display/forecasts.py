@@ -83,7 +83,11 @@ def affords(family: FamilyFate, patients: int) -> str:
     # Of the scopes that afford the same, the widest says it all.
     shown = {each.number: each for each in family.affords}.values()
     sizes = " or ".join(_size(each, at == 0) for at, each in enumerate(shown))
-    enough = "".join(f" {each.scope} suffice: the sample cannot use more." for each in family.affords if each.suffices)
+    enough = "".join(
+        f" {each.scope} suffice{'s' * each.scope.startswith('1 ')}: the sample cannot use more."
+        for each in family.affords
+        if each.suffices
+    )
     return f"For {family.family}, {patients:,} patients afford {sizes}.{enough}"
 
 

@@ -41,6 +41,8 @@ def advisor_families() -> list[Family]:
             capacity=Formula(
                 "log2(settings)", "bound", {"settings": lambda *_: math.prod(map(len, settings.values()))}
             ),
+            richness=lambda params, profile: [1 / params["mu"]],
+            flavours=list(settings),
             cost=lambda params, profile: 3e-8 * profile.n * math.prod(profile.shapes["scan"]),
         ),
         Family(
@@ -52,6 +54,7 @@ def advisor_families() -> list[Family]:
             space={"rounds": [150], "depth": [4]},
             # Each scan gives many voxels, so its leaves are counted in scans.
             capacity=Formula(f"rounds * 2**depth / {VOXELS_A_SCAN}"),
+            richness=lambda params, profile: [params["rounds"], params["depth"]],
             cost=lambda params, profile: 0.3 + 9e-8 * profile.n * math.prod(profile.shapes["scan"]),
             offered=lambda profile: "mask" in profile.shapes,
         ),
