@@ -21,6 +21,7 @@ TUTORIAL = (Path(__file__).parent.parent / "docs/plugins.md").read_text()
 SLOW_TO_CHECK = ("midline", "midline_3d", "sensors", "occlusion", "score-cam", "hybrid_cnn", "siamese", "texture")
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path):
     """pip installs into a folder of the test's own, from what is already here."""
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "PIP_TARGET": str(tmp_path / "site"), "PIP_NO_DEPS": "1"}

@@ -46,6 +46,7 @@ def through_every_command(call, folder, spec, data, new):
     return result, validated, pd.DataFrame(call("predict", "run", "new.csv", "--json").json["predictions"])
 
 
+@pytest.mark.slow
 def test_a_count_with_its_own_role_option_and_family(advisor_with, tmp_path):
     def visits(rows, seed):
         data, random = cohort("regression", rows, seed).drop(columns="y"), np.random.default_rng(seed + 9)
