@@ -38,7 +38,7 @@ def read_blocks(
         (cells,) = table.require([name])
         if name != optional:
             cells.refuse(cells.texts() == "", "names no file")
-        readers = [entry.component for entry in registry.all("reader").values() if entry.component.block == block]
+        readers = readers_of(block, registry)
         if not readers:
             raise DataError(f"Column '{name}' needs a plugin that reads {block} files, and none is installed.")
         items = _each_file(cells, partial(_read, readers, table))
@@ -50,6 +50,10 @@ def read_blocks(
         if is_training and name != optional:
             traits += traits_of(readers[0], cells, origins, conformed)
     return blocks, layouts, traits
+
+
+def readers_of(block: str, registry: Registry) -> list[Reader]:
+    return [entry.component for entry in registry.all("reader").values() if entry.component.block == block]
 
 
 def _each_file(cells: Cells, action: Callable[[str], Any]) -> dict[str, Any]:

@@ -94,12 +94,9 @@ def load_study(spec: Spec, registry: Registry, data: TableSource = None) -> Stud
     reading = Reading(**spec.model_dump(include={*FILE_OPTIONS, "missing", "detection_limits"}))
     source = spec.data if data is None else data
     given = read_table(source, list(filter(None, named)), reading, MOST_TRAINING_ROWS, registry)
-    is_packaged = data is None and str(spec.data).startswith(EXAMPLE) and given.folder.is_absolute()
-    given = (
-        replace(given, confinement=Confinement(given.folder) if is_packaged else spec.confinement)
-        if spec.confinement
-        else given
-    )
+    if spec.confinement:
+        is_packaged = data is None and str(spec.data).startswith(EXAMPLE) and given.folder.is_absolute()
+        given = replace(given, confinement=Confinement(given.folder) if is_packaged else spec.confinement)
     if issubclass(task, Measurement):
         return _measurement_study(spec, task({}), registry, given)
     table, roles, missing = _table_and_roles(spec, keys, given)

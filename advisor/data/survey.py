@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from advisor.data.files import read_file
+from advisor.data.files import read_file, readers_of
 from advisor.data.limits import MOST_TRAINING_ROWS
 from advisor.errors import DataError, listing
 from advisor.plugin import Reader, Sighting
@@ -31,7 +31,10 @@ class Entry:
 
     files: list[Path]
     patient: str
-    is_series: bool = False
+
+    @property
+    def is_series(self) -> bool:
+        return len(self.files) > 1
 
     @property
     def path(self) -> Path:
@@ -85,7 +88,7 @@ def _entries(seen: dict[Path, Sighting]) -> list[Entry]:
         series[sighting if sighting.series else path].append(path)
     # One slice is no volume.
     kept = [files for key, files in series.items() if len(files) > 1 or key == files[0]]
-    return [Entry(files, seen[files[0]].patient, len(files) > 1) for files in kept]
+    return [Entry(files, seen[files[0]].patient) for files in kept]
 
 
 def survey(root: Path, registry: Registry, besides: Path | None) -> Survey:
@@ -102,7 +105,7 @@ def survey(root: Path, registry: Registry, besides: Path | None) -> Survey:
 
     def claim(block: str) -> float:
         """Slices count for their volume rather than as pictures, and a table beside other files describes them."""
-        is_tabular = any(each.tabular for each in readers if each.block == block)
+        is_tabular = any(each.tabular for each in readers_of(block, registry))
         return sum(len(each.files) * (1 + each.is_series) for each in kinds[block]) / (10 if is_tabular else 1)
 
     found.entries = kinds[block := max(kinds, key=claim)]
@@ -121,7 +124,6 @@ def survey(root: Path, registry: Registry, besides: Path | None) -> Survey:
 
 
 def can_read(path: Path, block: str, registry: Registry) -> bool:
-    readers = [each.component for each in registry.all("reader").values() if each.component.block == block]
     with suppress(Exception):
-        return read_file(readers, path) is not None
+        return read_file(readers_of(block, registry), path) is not None
     return False

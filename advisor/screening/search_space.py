@@ -57,8 +57,10 @@ class SearchSpace:
 
     def missing(self, component: Family | Reducer) -> str | None:
         """Why it cannot be trained here. A plan trains nothing, and so needs no library."""
-        if self._planned or (why := missing(component)):
-            return None if self._planned else why
+        if self._planned:
+            return None
+        if why := missing(component):
+            return why
         if self._spec.confinement and component.is_local:
             choices = settings(component.space_for(self._profile))
             if not all(component.is_local(params) for params, _ in choices):

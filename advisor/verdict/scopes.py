@@ -7,6 +7,7 @@ from advisor.screening.adaptations import by_scope
 from advisor.screening.screen import Screen
 from advisor.search.validation import Validated
 from advisor.verdict.comparisons import best_of
+from advisor.verdict.selection import within_noise
 from advisor.verdict.verdict import Verdict
 
 
@@ -19,7 +20,8 @@ def compare_scopes(screen: Screen, validated: list[Validated], verdict: Verdict)
 
     for screened in screen.families:
         scopes = by_scope(screened, screen.rules)
-        pools = [[each for each in validated if each.candidate in {c for _, c in own}] for own in scopes]
+        members = [{candidate for _, candidate in own} for own in scopes]
+        pools = [[each for each in validated if each.candidate in own] for own in members]
         if len(scopes) < 2 or not any(pools):
             continue
         bests = [best_of(pool, verdict) if pool else None for pool in pools]
@@ -29,7 +31,7 @@ def compare_scopes(screen: Screen, validated: list[Validated], verdict: Verdict)
             about = {"family": screened.family.name, "scope": f"{size.preposition} {size.scope}"}
             if best:
                 behind = losses(best[0]) - lowest
-                is_near = bool(behind.sum() <= behind.std() * np.sqrt(len(behind)))
+                is_near = bool(within_noise(behind.sum(), behind @ behind, np.array(len(behind)), z=1.0))
                 records.append(Scope(**about, estimate=best[1].estimate, within_noise=is_near))
             else:
                 records.append(Scope(**about, left_out_by=next(r for r in ("search", "cost", rules[0]) if r in rules)))

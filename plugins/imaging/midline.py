@@ -27,7 +27,7 @@ def largest_parts(mask: Array, share: float = 1.0) -> Array:
 
 
 def filled(mask: Array) -> Array:
-    """As `ndimage.binary_fill_holes`, which grows the background a pixel at a time and is five times as slow."""
+    """As `ndimage.binary_fill_holes`, which grows the background a pixel at a time."""
     labels, _ = ndimage.label(~np.pad(mask, 1))
     return labels[1:-1, 1:-1] != labels[0, 0]
 
