@@ -5,6 +5,7 @@ data: example:stroke_phantom
 inputs: {path: image}
 target: hemorrhage
 group: patient
-models: [siamese, logistic, elastic_net, splines, kernel, extra_trees, boosting]
+models: [multiple_instance, siamese, logistic, elastic_net, boosting]
 reducers: [asymmetry]
+settings: {siamese: {steps: 60}}  # enough to compare 2D with pseudo-3D; alone, it does better on its usual 240
 # baseline: {reducer: resnet50}  # compares with a pretrained ResNet-50; downloads 100 MB, and takes longer

@@ -7,7 +7,7 @@ import numpy as np
 from advisor.plugin import Case, Json
 
 from ..common.drawing import overlaid
-from ..imaging.midline import resized
+from ..common.resizing import resized
 from .shared import ABOUT_THE_MODEL, MOST_SHOWN, bar_chart, predicted
 
 _PATCHES = 7

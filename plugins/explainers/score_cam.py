@@ -10,7 +10,8 @@ from torch.nn import functional
 from advisor.plugin import Array, Case, Json
 
 from ..common.drawing import overlaid
-from ..imaging.midline import resized, unaligned
+from ..common.resizing import resized
+from ..imaging.midline import unaligned
 from ..networks.base import tensor
 from ..networks.variational import uncertain_layers
 from .shared import ABOUT_THE_MODEL, class_explained

@@ -14,6 +14,7 @@ from .sizes import (
     HISTOGRAM_FEATURES,
     MODULES_AFTER,
     MODULES_BEFORE,
+    SPOT_FEATURES,
     TEXTURE_NAMES,
     VOLUME_SLICES,
 )
@@ -51,7 +52,7 @@ def advisor_reducers() -> list[Reducer]:
             description="left-right differences of an aligned head",
             build=lazily("imaging.extractors.Asymmetry"),
             effect=lambda params, profile: with_features(profile, ASYMMETRY_FEATURES),
-            cost=lambda params, profile: 6e-3 * _slices(profile),
+            cost=lambda params, profile: 4e-3 * _slices(profile),
             uses_neighbours=True,
             offered=lambda profile: False,
         ),
@@ -60,6 +61,15 @@ def advisor_reducers() -> list[Reducer]:
             description="aligns a head for the Siamese network",
             gives="head",
             build=lazily("imaging.extractors.Midline"),
+            effect=lambda params, profile: profile,
+            cost=lambda params, profile: 2.5e-3 * _slices(profile),
+            uses_neighbours=True,
+        ),
+        *_for_pictures_and_volumes(
+            "spots",
+            description="the brightest and darkest spots of an aligned head, each with its surroundings",
+            gives="spots",
+            build=lazily("imaging.extractors.Spots"),
             effect=lambda params, profile: profile,
             cost=lambda params, profile: 5e-3 * _slices(profile),
             uses_neighbours=True,
@@ -152,7 +162,7 @@ def _siamese_space(profile: Profile) -> Space:
 
 def _siamese_cost(params: Params, profile: Profile) -> float:
     slices = VOLUME_SLICES if "volume" in profile.shapes else 3
-    views = {"2d": 1 if slices == 3 else slices, "pseudo3d": 1.2, "3d": 5 * slices}[params["mode"]]
+    views = {"2d": 1 if slices == 3 else slices, "pseudo3d": 1.2, "3d": 2 * slices}[params["mode"]]
     a_row = 1.6e-3 * views * (1 + params["width"] / 4 + (params["width"] / 16) ** 2) / 2 * (1 + params["sparse"])
     return 0.3 + a_row * (params["steps"] * BATCH + profile.n / 8)
 
@@ -203,7 +213,7 @@ def advisor_families() -> list[Family]:
             "Siamese symmetry network, in 2D, pseudo-3D or 3D",
             inputs=["head"],
             space=_siamese_space,
-            starts=[{"mode": "pseudo3d", "width": 4, "sparse": False}],
+            starts=[{"mode": mode, "width": 4, "sparse": False} for mode in ("pseudo3d", "2d")],
             capacity=Formula(
                 "kernels * input_dimension",
                 terms={
@@ -223,6 +233,22 @@ def advisor_families() -> list[Family]:
             cost=_siamese_cost,
             offered=lambda profile: False,
             prior=3,
+        ),
+        _network(
+            "multiple_instance",
+            "multiple_instance.MultipleInstance",
+            "a small network that scores a head's spots, and pools the most telling",
+            inputs=["spots"],
+            space={"width": [2, 4, 8, 16, 32, 64], "steps": [200]},
+            starts=[{"width": 16}],
+            capacity=Formula(f"width * {SPOT_FEATURES}"),
+            richness=rising_in("width", "steps"),
+            size=lambda params, profile: Size(params["width"], "hidden units"),
+            cost=lambda params, profile: (
+                0.3 + params["steps"] * (1.5e-3 + 8e-5 * params["width"]) * _slices(profile) / profile.n
+            ),
+            offered=lambda profile: False,
+            prior=4,
         ),
         _cnn("cnn", "cnn.Cnn", "a shallow CNN", 1, 1),
         _cnn("bayesian_cnn", "cnn.BayesianCnn", "a shallow CNN trained by Bayes by Backprop", 1, 3),

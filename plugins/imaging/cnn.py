@@ -67,9 +67,6 @@ class Cnn(ImageClassifier):
         """The picture's own mean colour. Black would be a far stronger signal than anything in it."""
         return x.mean((2, 3), keepdim=True).expand_as(x)
 
-    def kl_weight(self, rows: int) -> float:
-        return 1 / rows
-
     def predict_extra(self, X: Array) -> Arrays:
         return split_entropy(self.draws(X))
 

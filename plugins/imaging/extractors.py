@@ -1,20 +1,29 @@
 """Reducers of pictures and volumes that learn nothing. Their input is (rows, channels, [slices,] height, width)."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import ndimage
 
 from advisor.plugin import Array
 
 from ..common.building import Extractor
+from ..common.morphology import opened
+from ..common.resizing import resized
 from .asymmetry import scan_features
-from .midline import align, brain_of, relative_to_brain, resized
-from .sizes import HALVES_SIDE, HISTOGRAM_BINS, THUMBNAIL, VOLUME_SLICES
+from .head import Head
+from .sizes import HALVES_SIDE, HISTOGRAM_BINS, SPOT_REACH, THUMBNAIL, VOLUME_SLICES
+from .spots import scan_spots
 
 
-def _scans(X: Array, stacks: Array) -> list[Array]:
-    """Grey slices, a scan at a time."""
+def _heads(X: Array, stacks: Array) -> Iterator[Head]:
     grey = X.mean(axis=1, dtype=np.float32)
-    return list(grey) if X.ndim == 5 else np.split(grey, np.flatnonzero(np.diff(stacks)) + 1)
+    return map(Head, grey if X.ndim == 5 else np.split(grey, np.flatnonzero(np.diff(stacks)) + 1))
+
+
+def _with_neighbours(slices: Array, reach: int) -> Array:
+    """Each slice between so many others on either side, on a new second axis. A scan's ends are repeated."""
+    return slices[np.clip(np.arange(len(slices))[:, None] + np.arange(-reach, reach + 1), 0, len(slices) - 1)]
 
 
 class Histogram(Extractor):
@@ -39,7 +48,7 @@ class Resize(Extractor):
 
 class Asymmetry(Extractor):
     def transform(self, X: Array, stacks: Array) -> Array:
-        tables = [scan_features(scan) for scan in _scans(X, stacks)]
+        tables = [scan_features(head) for head in _heads(X, stacks)]
         if X.ndim == 4:
             return np.vstack(tables)
         return np.array([[*own[:, :-2].max(axis=0), *own[:, :-2].mean(axis=0)] for own in tables])
@@ -53,12 +62,21 @@ class Midline(Extractor):
 
     def transform(self, X: Array, stacks: Array) -> Array:
         rows = []
-        for scan in _scans(X, stacks):
-            aligned = align(scan)
-            contrast = [ndimage.grey_opening(relative_to_brain(each, brain_of(each)), 2) for each in aligned]
-            both = resized(np.array([aligned, 5 * np.clip(contrast, -0.15, 0.4)]), (HALVES_SIDE, HALVES_SIDE))
+        for head in _heads(X, stacks):
+            contrast = 5 * np.clip(opened(head.relative, 2), -0.15, 0.4, dtype=float)
+            both = resized(np.array([head.aligned, contrast]), (HALVES_SIDE, HALVES_SIDE))
             if X.ndim == 5:
-                rows.append(resized(both, (VOLUME_SLICES, HALVES_SIDE, HALVES_SIDE)))
+                rows.append(resized(both, (VOLUME_SLICES, HALVES_SIDE, HALVES_SIDE))[None])
             else:
-                rows += [both[:, np.clip([at - 1, at, at + 1], 0, len(scan) - 1)] for at in range(len(scan))]
-        return np.array(rows, np.float16)
+                rows.append(_with_neighbours(both.swapaxes(0, 1), 1).swapaxes(1, 2))
+        return np.concatenate(rows, dtype=np.float16)
+
+
+class Spots(Extractor):
+    """(rows, neighbours, slices, spots, features): a slice with its neighbours, or all the slices of a volume."""
+
+    def transform(self, X: Array, stacks: Array) -> Array:
+        scans = [scan_spots(head) for head in _heads(X, stacks)]
+        if X.ndim == 5:
+            return np.array(scans)[:, None]
+        return np.concatenate([_with_neighbours(each, SPOT_REACH) for each in scans])[:, :, None]

@@ -5,50 +5,45 @@ from scipy import ndimage
 
 from advisor.plugin import Array
 
+from ..common.compiling import compiled
+from ..common.morphology import filled, highest, largest_parts, lowest
+from ..common.resizing import resized
+
 SIDE = 128
 _COARSE, _ANGLES = 32, np.radians(np.arange(-40, 41, 2))
 
 
-def resized(pixels: Array, shape: tuple[int, ...]) -> Array:
-    """The last axes at a new size, smoothed first where they shrink."""
-    factors = np.append(np.ones(pixels.ndim - len(shape)), np.divide(shape, pixels.shape[-len(shape) :]))
-    if (factors == 1).all():
-        return pixels.astype(np.float32)
-    smooth = ndimage.gaussian_filter(pixels.astype(np.float32), np.maximum(0, (1 / factors - 1) / 2))
-    return ndimage.zoom(smooth, factors, order=1, mode="nearest", grid_mode=True)
-
-
-def largest_parts(mask: Array, share: float = 1.0) -> Array:
-    """The connected parts that are at least `share` of the largest."""
-    labels, _ = ndimage.label(mask)
-    sizes = np.bincount(labels.ravel())
-    sizes[0] = 0
-    return (sizes >= max(1, share * sizes.max()))[labels]
-
-
-def filled(mask: Array) -> Array:
-    """As `ndimage.binary_fill_holes`, which grows the background a pixel at a time."""
-    labels, _ = ndimage.label(~np.pad(mask, 1))
-    return labels[1:-1, 1:-1] != labels[0, 0]
-
-
-def _turned(centre: Array, angle: Array | float, side: int) -> Array:
-    """Source coordinates for a square of `side` samples across the picture, turned about `centre`."""
-    down, across = (np.mgrid[:side, :side] - (side - 1) / 2) * SIDE / side
-    cos, sin = np.cos(angle)[..., None, None], np.sin(angle)[..., None, None]
-    return np.array([centre[0] + down * cos - across * sin, centre[1] + down * sin + across * cos])
+@compiled()
+def _turned(picture: Array, centre: Array, angles: Array, side: int, nearest: bool) -> Array:
+    """For each angle, a square of `side` samples across the picture, turned about `centre`; 0 beyond the picture."""
+    views, last = np.zeros((len(angles), side, side), np.float32), SIDE - 1
+    offsets = (np.arange(side) - (side - 1) / 2) * SIDE / side
+    for at, angle in enumerate(angles):
+        cos, sin = np.cos(angle), np.sin(angle)
+        for row, down in enumerate(offsets):
+            for column, across in enumerate(offsets):
+                y, x = centre[0] + down * cos - across * sin, centre[1] + down * sin + across * cos
+                if not (0 <= y <= last and 0 <= x <= last):
+                    continue
+                if nearest:
+                    views[at, row, column] = picture[int(y + 0.5), int(x + 0.5)]
+                else:
+                    top, left = min(int(y), last - 1), min(int(x), last - 1)
+                    upper = (left + 1 - x) * picture[top, left] + (x - left) * picture[top, left + 1]
+                    lower = (left + 1 - x) * picture[top + 1, left] + (x - left) * picture[top + 1, left + 1]
+                    views[at, row, column] = (top + 1 - y) * upper + (y - top) * lower
+    return views
 
 
 def _pose(slices: Array) -> tuple[Array, list[Array], float]:
     """The heads alone, their centres, and one angle for all, since the head does not move between slices."""
-    aligned, centres, mismatch = resized(slices, (SIDE, SIDE)), [], np.zeros(len(_ANGLES))
-    for each in aligned:
-        head = filled(largest_parts(ndimage.minimum_filter(each, 2) > 0.08))
-        each *= ndimage.maximum_filter(head, 5)  # removes the head rest
-        centres.append(np.array(ndimage.center_of_mass(head)) if head.any() else np.full(2, SIDE / 2))
-        views = ndimage.map_coordinates(
-            ndimage.uniform_filter(each, 4), _turned(centres[-1], _ANGLES, _COARSE), order=0
-        )
+    aligned, centres, mismatch = np.ascontiguousarray(resized(slices, (SIDE, SIDE))), [], np.zeros(len(_ANGLES))
+    for each, tissue in zip(aligned, lowest(aligned > 0.08, 2), strict=True):
+        head = filled(largest_parts(tissue))
+        each *= highest(head, 5)  # removes the head rest
+        moments = np.array([head.sum(axis=1), head.sum(axis=0)]) @ np.arange(SIDE)
+        centres.append(moments / head.sum() if head.any() else np.full(2, SIDE / 2))
+        views = _turned(ndimage.uniform_filter(each, 4), centres[-1], _ANGLES, _COARSE, True)
         mismatch += np.square(views - views[..., ::-1]).sum(axis=(1, 2))
     angle = _ANGLES[np.argmin(ndimage.uniform_filter1d(mismatch, 3) + 1e-6 * np.abs(_ANGLES))]
     return aligned, centres, angle
@@ -65,19 +60,4 @@ def unaligned(values: Array, slices: Array, position: int) -> Array:
 def align(slices: Array) -> Array:
     """One patient's slices, SIDE pixels square."""
     aligned, centres, angle = _pose(slices)
-    turned = (
-        ndimage.map_coordinates(each, _turned(c, angle, SIDE), order=1)
-        for each, c in zip(aligned, centres, strict=True)
-    )
-    return np.array(list(turned))
-
-
-def brain_of(aligned: Array) -> Array:
-    """Soft tissue inside the skull. Bone is whatever saturates the window; with none, this is the whole head."""
-    soft = (aligned > 0.08) & (aligned < 0.92)
-    core = largest_parts(ndimage.minimum_filter(soft, 5), 0.2)
-    return filled(ndimage.binary_dilation(core, iterations=4, mask=soft)) & (aligned < 0.92)
-
-
-def relative_to_brain(aligned: Array, brain: Array) -> Array:
-    return np.where(brain, aligned - (np.median(aligned[brain]) if brain.any() else 0), 0)
+    return np.vstack([_turned(*pair, np.array([angle]), SIDE, False) for pair in zip(aligned, centres, strict=True)])

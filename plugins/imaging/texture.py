@@ -9,7 +9,7 @@ from advisor.plugin import Array, Item
 
 from ..common.building import Extractor
 from ..common.compiling import compiled
-from .midline import resized
+from ..common.resizing import resized
 from .sizes import TEXTURE_ANGLES, TEXTURE_DISTANCES, TEXTURE_NAMES
 
 _STEPS = np.array([TEXTURE_ANGLES[angle] for angle in sorted(TEXTURE_ANGLES)])

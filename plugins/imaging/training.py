@@ -17,27 +17,22 @@ from .sizes import BATCH
 _DRAWS, _FINAL_DRAWS = 4, 32
 
 
-class ImageClassifier(TorchClassifier):
+class BalancedClassifier(TorchClassifier):
     """Batches hold the classes equally, and the predicted odds are corrected back to the training prevalence."""
 
-    path = "steps"
+    path, batch = "steps", BATCH
 
     @abstractmethod
     def augmented(self, batch: Tensor, random: np.random.Generator) -> Tensor: ...
 
-    @abstractmethod
-    def kl_weight(self, rows: int) -> float: ...
+    def kl_weight(self, rows: int) -> float:
+        return 1 / rows
 
-    @abstractmethod
-    def activations(self, x: Tensor) -> Tensor:
-        """One row's feature maps for Score-CAM, as (channels, [slices,] height, width) over the whole input."""
-
-    def baseline(self, x: Tensor) -> Tensor:
-        """What a masked part of the input is replaced by."""
-        return torch.zeros_like(x)
+    def loss(self, batch: Tensor, labels: Tensor) -> Tensor:
+        return functional.cross_entropy(self.network(batch), labels)
 
     def train(self, X: Array, y: Array, groups: Array, stops: Sequence[int]) -> Iterator[None]:
-        random, network, (steps,) = np.random.default_rng(self.context.seed), self.network, stops
+        random, network, (steps,) = np.random.default_rng(self.context.seed), self.network.train(), stops
         shares = np.bincount(y, minlength=self.classes) / len(y)
         network.log_prior.copy_(tensor(np.log(shares)))
         for layer in () if self.is_trained else network.modules():
@@ -49,9 +44,10 @@ class ImageClassifier(TorchClassifier):
             network.parameters(), self.peak_rate, weight_decay=0.0 if uncertain_layers(network) else 0.05
         )
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.peak_rate, total_steps=steps, pct_start=0.2)
-        for step, rows in enumerate(random.choice(len(y), (steps, BATCH), p=1 / shares[y] / len(y) / self.classes)):
-            logits = network.train()(self.augmented(tensor(X[rows]), random))
-            loss = functional.cross_entropy(logits, torch.as_tensor(y[rows], device=device()))
+        for step, rows in enumerate(
+            random.choice(len(y), (steps, self.batch), p=1 / shares[y] / len(y) / self.classes)
+        ):
+            loss = self.loss(self.augmented(tensor(X[rows]), random), torch.as_tensor(y[rows], device=device()))
             # The prior comes in gradually, or it would silence the network before it had learned anything.
             loss = loss + min(1, 2 * step / steps) * self.kl_weight(len(y)) * sum(
                 layer.kl() for layer in uncertain_layers(network)
@@ -79,3 +75,15 @@ class ImageClassifier(TorchClassifier):
 
     def predict_proba(self, X: Array) -> Array:
         return self.draws(X).mean(axis=0)
+
+
+class ImageClassifier(BalancedClassifier):
+    """One that sees the pixels, so that Score-CAM can say where it looks."""
+
+    @abstractmethod
+    def activations(self, x: Tensor) -> Tensor:
+        """One row's feature maps for Score-CAM, as (channels, [slices,] height, width) over the whole input."""
+
+    def baseline(self, x: Tensor) -> Tensor:
+        """What a masked part of the input is replaced by."""
+        return torch.zeros_like(x)

@@ -8,7 +8,7 @@ import numpy as np
 
 from advisor.plugin import Array, Item, Json
 
-from ..imaging.midline import resized
+from ..common.resizing import resized
 
 _LUMA, _SOFT_TISSUE = np.array([0.299, 0.587, 0.114], np.float32), (-160, 240)
 

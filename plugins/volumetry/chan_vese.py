@@ -13,6 +13,7 @@ from scipy import ndimage
 from advisor.plugin import Array
 
 from ..common.compiling import compiled
+from ..common.morphology import filled
 
 MARGIN, _ROUNDS, _STEPS = 3, 8, 12
 _BETWEEN_SLICES = 0.5  # a lesion changes faster from slice to slice than headers suggest, since they omit gaps
@@ -116,7 +117,7 @@ def _two_phases(image: Array, outline: Array, likely: Array, spacing: Array, set
         lesion, before = inside[core] > 0.5, lesion
         if (lesion != before).sum() <= 5e-3 * lesion.sum():
             break
-    return np.array([ndimage.binary_fill_holes(plane) for plane in lesion])
+    return np.array([filled(plane) for plane in lesion])
 
 
 def _levels(image: Array, region: Array, in_3d: bool) -> Array:

@@ -1,0 +1,79 @@
+"""Multiple-instance learning on a head's spots: a row's evidence for a class is that of its most telling spots."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from advisor.plugin import Array
+
+from ..networks.base import tensor
+from .sizes import BRIGHT_SPOTS, DARK_SPOTS, SPOT_MEMBERS
+from .training import BalancedClassifier
+
+_NOISE, _SLICES_SD = 0.6, 1.2
+
+
+class _Scorer(nn.Module):
+    """Each member's score of each class, for spots of one kind: a linear term, and one hidden layer."""
+
+    def __init__(self, features: int, width: int, classes: int) -> None:
+        super().__init__()
+        self.linear, self.hidden = (nn.Linear(features, SPOT_MEMBERS * size) for size in (classes, width))
+        self.output = nn.Parameter(0.1 * torch.randn(SPOT_MEMBERS, width, classes))
+
+    def forward(self, spots: Tensor) -> Tensor:
+        hidden = functional.gelu(self.hidden(spots)).unflatten(-1, (SPOT_MEMBERS, -1))
+        linear = self.linear(spots).unflatten(-1, (SPOT_MEMBERS, -1))
+        return linear + torch.einsum("...mh,mhc->...mc", hidden, self.output)
+
+
+class SpotNet(nn.Module):
+    """Takes (rows, neighbours, slices, spots, features). The middle neighbour is the row itself."""
+
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, spots: int, features: int, width: int, classes: int) -> None:
+        super().__init__()
+        self.kinds = nn.ModuleList(_Scorer(features, width, classes) for _ in (BRIGHT_SPOTS, DARK_SPOTS))
+        self.register_buffer("centre", torch.zeros(spots, features))
+        self.register_buffer("scale", torch.ones(spots, features))
+        self.register_buffer("log_prior", torch.zeros(classes))
+
+    def members(self, x: Tensor) -> Tensor:
+        """Logits as (rows, neighbours, members, classes)."""
+        x = ((x - self.centre) / self.scale).clamp(-5, 5)
+        bright, dark = (kind(own) for kind, own in zip(self.kinds, x.split(BRIGHT_SPOTS, -2), strict=True))
+        return torch.cat([bright, dark - 2], 3).logsumexp((2, 3))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Half of the say is the row's own, and half is spread over the slices around it."""
+        apart = torch.arange(x.shape[1], device=x.device) - x.shape[1] // 2
+        weights = ((-((apart / _SLICES_SD) ** 2) / 2).softmax(0) + (apart == 0)) / 2
+        return self.members(x).mean(2).mT @ weights
+
+
+class MultipleInstance(BalancedClassifier):
+    rate, batch = 2e-2, 128
+
+    def make(self) -> nn.Module:
+        return SpotNet(self.shape[-2], self.shape[-1], self.params["width"], self.classes)
+
+    def train(self, X: Array, y: Array, groups: Array, stops: Sequence[int]) -> Iterator[None]:
+        """On each row alone: its neighbours have their own labels."""
+        own = X[:, [X.shape[1] // 2]]
+        for kind in () if self.is_trained else (slice(BRIGHT_SPOTS), slice(BRIGHT_SPOTS, None)):
+            spots = tensor(own[..., kind, :]).flatten(0, -2)
+            self.network.centre[kind], self.network.scale[kind] = spots.mean(0), spots.std(0) + 1e-3
+        yield from super().train(own, y, groups, stops)
+
+    def augmented(self, batch: Tensor, random: np.random.Generator) -> Tensor:
+        return batch + _NOISE * self.network.scale * torch.randn_like(batch)
+
+    def loss(self, batch: Tensor, labels: Tensor) -> Tensor:
+        """Each member learns for itself, so that their mean is steadier than any."""
+        logits = self.network.members(batch)[:, 0].mT
+        return functional.cross_entropy(logits, labels[:, None].expand(-1, SPOT_MEMBERS))
