@@ -28,19 +28,26 @@ _SETS = {
 _CNN, _BAYESIAN = {"filters": [4, 16, 64], "turns": True}, {"turns": True, "prior": "normal"}
 _SIZES = {
     "siamese": {"width": [2, 8], "mode": ["2d", "pseudo3d"], "sparse": False},
+    "multiple_instance": {"width": [4, 16, 64]},
     "cnn": _CNN,
     "bayesian_cnn": _CNN | _BAYESIAN,
     "hybrid_cnn": _BAYESIAN | {"filters": [4, 16]},
     "prototypical": {"relations": [16, 64, 256], "episodes": 400},
 }
 _FEWEST_EFFECTIVE = 10
-_PATIENTS = {"stroke": (16, 48), "sputum": (40, 150), "liver": (20, 55), "emg": (6, 18), "rehab": (6, 10)}
+_PATIENTS = {
+    "stroke": (20, 40, 82),
+    "sputum": (40, 120, 400),
+    "liver": (20, 35, 55),
+    "emg": (6, 18),
+    "rehab": (6, 10),
+}
 
 
 def _gaps(data: Path, name: str, family: str, patients: int) -> dict:
     folder, block, target, group = _SETS[name]
     table = pd.read_csv(data / folder / "manifest.csv")
-    table = table[table[group].isin(np.random.default_rng(0).permutation(table[group].unique())[:patients])]
+    table = table[table[group].isin(np.random.default_rng(patients).permutation(table[group].unique())[:patients])]
     table = table.assign(path=f"{(data / folder).resolve()}/" + table["path"])
     spec = {"task": "classification", "inputs": {"path": block}, "target": target, "group": group, "models": [family]}
     spec |= {"screen": False, "folds": 2, "settings": {family: _SIZES[family]}}
@@ -63,13 +70,13 @@ def _gaps(data: Path, name: str, family: str, patients: int) -> dict:
 
 def measured(work: Path, data: Path) -> pd.DataFrame:
     """A row for each size of each family, on each sample."""
-    pairs = [("stroke", "siamese")]
+    pairs = [("stroke", "siamese"), ("stroke", "multiple_instance")]
     pairs += [(name, each) for name in ("sputum", "liver", "stroke") for each in ("hybrid_cnn", "bayesian_cnn", "cnn")]
     pairs += [("emg", "prototypical"), ("rehab", "prototypical")]
     jobs = {
         f"{name}-{family}-{count}": partial(_gaps, data, name, family, count)
         for name, family in pairs
-        for count in _PATIENTS[name][: 1 if name == "stroke" and "cnn" in family else None]
+        for count in _PATIENTS[name]
     }
     return pd.DataFrame([row for each in compute_all(work / "network-gaps", jobs) for row in each["rows"]])
 

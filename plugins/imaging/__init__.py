@@ -177,7 +177,7 @@ def _area(profile: Profile) -> float:
 
 
 def _cnn(name: str, estimator: str, description: str, layers: int, effort: float) -> Family:
-    priors = {} if name == "cnn" else {"prior": ["normal", "spike_and_slab"]}
+    priors = {} if name == "cnn" else {"prior": ["normal", "spike_and_slab"], "sampling": ["weights"]}
     return _network(
         name,
         estimator,
@@ -251,6 +251,6 @@ def advisor_families() -> list[Family]:
             prior=4,
         ),
         _cnn("cnn", "cnn.Cnn", "a shallow CNN", 1, 1),
-        _cnn("bayesian_cnn", "cnn.BayesianCnn", "a shallow CNN trained by Bayes by Backprop", 1, 3),
-        _cnn("hybrid_cnn", "cnn.HybridCnn", "a deeper CNN, partly Bayesian", 12, 4),
+        _cnn("bayesian_cnn", "cnn.BayesianCnn", "a shallow CNN trained by Bayes by Backprop", 1, 1.5),
+        _cnn("hybrid_cnn", "cnn.HybridCnn", "a deeper CNN, partly Bayesian", 12, 2.5),
     ]

@@ -30,7 +30,7 @@ class Cnn(ImageClassifier):
     bayesian_output = False
 
     def _layer(self, layer: nn.Module, bayesian: bool) -> nn.Module:
-        return Gaussian(layer, self.params["prior"]) if bayesian else layer
+        return Gaussian(layer, self.params["prior"], self.params.get("sampling", "activations")) if bayesian else layer
 
     def make(self) -> nn.Module:
         (channels, side, _), filters, deep = self.shape, self.params["filters"], len(self.bayesian) > 1

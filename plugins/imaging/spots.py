@@ -9,21 +9,24 @@ from .head import Head, excess_of
 from .midline import SIDE
 from .sizes import BRIGHT_SPOTS, DARK_SPOTS
 
-_WIDEST = 21
+_WIDEST, _NO_BRAIN = 21, -1
 
 
 def _peaks(saliency: Array, count: int) -> tuple[Array, Array]:
     """The rows and columns of each slice's highest local maxima, as (slices, count)."""
-    peaks = np.where(saliency >= highest(saliency, 7), -saliency, 2).reshape(len(saliency), -1)
-    # A stable sort, so that ties fall alike on every machine.
-    return np.divmod(np.argsort(peaks, axis=1, kind="stable")[:, :count], SIDE)
+    is_peak = (saliency >= highest(saliency, 7)) & (saliency > _NO_BRAIN)
+    peaks, found = np.where(is_peak, saliency, _NO_BRAIN).reshape(len(saliency), -1), []
+    for _ in range(count):  # quicker than sorting, and ties fall alike on every machine
+        found.append(peaks.argmax(axis=1))
+        peaks[np.arange(len(peaks)), found[-1]] = -np.inf
+    return np.divmod(np.column_stack(found), SIDE)
 
 
 def _described(head: Head, sign: int, count: int) -> Array:
     solid, thick = head.solid(2, sign), head.solid(3, sign)
     smooth, excess = excess_of(solid)
     saliency = smooth + excess / 2 + thick / 3 if sign > 0 else excess + thick / 3
-    (rows, columns), last = _peaks(np.where(head.brain, saliency, -1), count), len(solid) - 1
+    (rows, columns), last = _peaks(np.where(head.brain, saliency, _NO_BRAIN), count), len(solid) - 1
     slices = np.arange(len(solid))[:, None]
 
     def near(values: Array, size: int = 1, mirrored: bool = False, slices_on: int = 0) -> Array:

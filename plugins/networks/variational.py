@@ -36,13 +36,14 @@ def _noise_like(x: Tensor) -> Tensor:
 class Gaussian(nn.Module):
     """Makes a linear or convolutional layer's weights uncertain.
 
-    Training samples activations, which has less variance. Prediction draws whole weights from `generator`, so that a
-    row's result does not depend on its batch; under the sparsifying prior it uses the pruned means.
+    Training samples `activations`, which has less variance, or `weights`, which takes half the time. Prediction draws
+    weights from `generator`, so that a row's result does not depend on its batch; under the sparsifying prior it uses
+    the pruned means.
     """
 
-    def __init__(self, layer: Any, prior: str) -> None:
+    def __init__(self, layer: Any, prior: str, sampling: str = "activations") -> None:
         super().__init__()
-        self.layer, self.prior = layer, prior
+        self.layer, self.prior, self.sampling = layer, prior, sampling
         self.rho = nn.Parameter(torch.full_like(layer.weight, -5.0))
         self.generator: torch.Generator | None = None
 
@@ -59,6 +60,8 @@ class Gaussian(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.layer.weight
+        if self.training and self.sampling == "weights":
+            return self._with(x, weight + self.sd * torch.randn_like(weight), self.layer.bias)
         if self.training:
             mean = self.layer(x)
             return mean + torch.sqrt(self._with(x * x, self.sd**2, None) + 1e-8) * _noise_like(mean)

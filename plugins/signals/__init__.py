@@ -9,7 +9,7 @@ from advisor.plugin import Family, Formula, Params, Profile, Reducer, Size, Spac
 from ..capacity import MOVEMENT
 from ..common.building import lazily
 from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, doubling, rising_in, with_features
-from .features import CHANNEL_FEATURES, JOINT_MEASURES, NEIGHBOURS, WINDOW
+from .features import CHANNEL_FEATURES, JOINT_MEASURES, NEIGHBOURS, OWN_FEATURES, WINDOW
 from .pinch import MEASURES, has_landmarks
 
 _MOST_SENSORS = 32
@@ -23,7 +23,7 @@ def _amounts(profile: Profile) -> Space:
 
 
 def _sensors(params: Params, profile: Profile) -> Profile:
-    features = CHANNEL_FEATURES + NEIGHBOURS * params["covariance"]
+    features = OWN_FEATURES + NEIGHBOURS if params["ring"] else CHANNEL_FEATURES
     return replace(profile, shapes={**profile.shapes, "sensors": (params["channels"], features)})
 
 
@@ -81,7 +81,7 @@ def advisor_reducers() -> list[Reducer]:
             "Sensors",
             "the same features, sensor by sensor, for the prototypical network",
             gives="sensors",
-            space=lambda profile: {**_amounts(profile), "covariance": [True]},
+            space=lambda profile: {**_amounts(profile), "ring": [True]},
             starts=[
                 everything,
                 {"samples": 0},

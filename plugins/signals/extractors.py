@@ -5,7 +5,7 @@ import numpy as np
 from advisor.plugin import Array
 
 from ..common.building import Extractor
-from .features import JOINT_MEASURES, channel_features, kinematics, ring_covariance, tangent_covariance
+from .features import JOINT_MEASURES, channel_features, kinematics, ring_features, tangent_covariance
 from .pinch import aperture, pinch_features
 
 
@@ -22,9 +22,8 @@ class Sensors(Extractor):
         cuts = [
             slice(max(0, (len(each) - length) // 2), (len(each) + length) // 2) if length else slice(None) for each in X
         ]
-        kinds = [channel_features, *[ring_covariance] * self.params.get("covariance", False)]
-        recordings = (each[cut, kept].astype(float) for each, cut in zip(X, cuts, strict=True))
-        return np.array([np.hstack([kind(each) for kind in kinds]) for each in recordings])
+        features = ring_features if self.params.get("ring") else channel_features
+        return np.array([features(each[cut, kept].astype(float)) for each, cut in zip(X, cuts, strict=True)])
 
 
 class TimeDomain(Sensors):

@@ -5,7 +5,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from advisor.plugin import Array
 
-WINDOW, _BANDS, CHANNEL_FEATURES, JOINT_MEASURES, NEIGHBOURS = 50, 4, 14, 6, 5
+WINDOW, _BANDS, CHANNEL_FEATURES, JOINT_MEASURES = 50, 4, 14, 6
+OWN_FEATURES, NEIGHBOURS = 12, 5
+"""Of `ring_features`: those of a sensor alone, and then those with the next ones in the ring."""
+_STEADY = [0, 1, 2, 3, 4, 6, 7, 8, 9, 10, 11]
+"""The `channel_features` that concern one sensor, less its variation between windows."""
 
 
 def time_domain(windows: Array) -> Array:
@@ -75,7 +79,14 @@ def tangent_covariance(recording: Array) -> Array:
     return (axes * np.log(values.clip(0) + 1e-3)) @ axes.T
 
 
-def ring_covariance(recording: Array) -> Array:
-    """(channels, NEIGHBOURS): that matrix's entries for each sensor with itself and the next ones in the ring."""
-    own = np.arange(recording.shape[1])[:, None]
-    return tangent_covariance(recording)[own, (own + np.arange(NEIGHBOURS)) % len(own)]
+def ring_features(recording: Array) -> Array:
+    """(channels, features): each sensor's amplitude, spectrum and kurtosis, and its tangent covariance with others."""
+    own, centred = np.arange(recording.shape[1])[:, None], recording - recording.mean(axis=0)
+    unit = centred / (centred.std(axis=0) + 1e-30)
+    return np.column_stack(
+        [
+            channel_features(recording)[:, _STEADY],
+            np.log(np.square(np.square(unit)).mean(axis=0).clip(min=1)),
+            tangent_covariance(recording)[own, (own + np.arange(NEIGHBOURS)) % len(own)],
+        ]
+    )

@@ -11,8 +11,9 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from advisor.plugin import Array
 
 from ..networks.base import TorchClassifier, device, tensor
+from .mirroring import find_mirroring, mirrored
 
-_SHOTS, _QUERIES, _NOISE, _OWN_SHARE = 5, 4, 0.45, 0.8
+_SHOTS, _QUERIES, _NOISE, _OWN_SHARE, _MIRRORED_SHARE = 5, 4, 0.45, 0.8, 0.25
 
 
 def class_logits(queries: Tensor, prototypes: Tensor) -> Tensor:
@@ -51,6 +52,11 @@ class Prototypical(TorchClassifier):
         random, inputs, network = np.random.default_rng(self.context.seed), tensor(X), self.network
         if not self.is_trained:
             network.centre, network.scale = inputs.mean((0, 1)), inputs.std((0, 1)) + 1e-6
+        # If anyone wore the ring the other way round, so may the next person: each is then shown both ways.
+        ways = inputs[None]
+        if found := find_mirroring(X, y, groups):
+            both = np.array([X, mirrored(X, found.axis)])
+            ways = tensor(np.where(found.rows[:, None, None], both[::-1], both))
         everyone = [np.flatnonzero(y == label) for label in range(self.classes)]
         people = [
             [own if len(own := rows[groups[rows] == person]) else rows for rows in everyone]
@@ -69,7 +75,8 @@ class Prototypical(TorchClassifier):
                     for pair in zip(drawn, picks, strict=True)
                 ]
             )
-            batch = inputs[rows.transpose(0, 2, 1)]
+            way = (random.random((_SHOTS + 1, 1, 1)) < _MIRRORED_SHARE).astype(int) if found else 0
+            batch = ways[way, rows.transpose(0, 2, 1)]
             # Noise for each recording, and offsets that make up a new person and their way of making each gesture.
             noise = sum(torch.randn_like(like) for like in (batch, batch[:, :1, :1], batch[:, :1]))
             embedded = network.train()(batch + _NOISE * network.scale * noise)

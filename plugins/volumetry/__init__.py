@@ -51,7 +51,7 @@ def advisor_families() -> list[Family]:
             tasks=["volumetry"],
             inputs=["scan", "outline", "mask"],
             build=lazily("volumetry.segmenter.LearnedContour"),
-            space={"rounds": [150], "depth": [4]},
+            space={"rounds": [100], "depth": [3]},
             # Each scan gives many voxels, so its leaves are counted in scans.
             capacity=Formula(f"rounds * 2**depth / {VOXELS_A_SCAN}"),
             richness=lambda params, profile: [params["rounds"], params["depth"]],

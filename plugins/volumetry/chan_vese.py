@@ -79,19 +79,23 @@ def segment(scan: Array, outline: Array, spacing: Array, settings: Settings) -> 
             cautious = _two_phases(
                 image, region, region, spacing, replace(settings, trust=settings.trust / 3, lambda1=3.0)
             )
-            likely = tightened(region, cautious)
+            likely = tightened(region, margin_left(region, cautious))
         mask[box] = _two_phases(image, region, likely, spacing, settings)
     return mask
 
 
-def tightened(outline: Array, lesion: Array) -> Array:
-    """The outline less the margin that whoever drew it seems to have left, judged on all slices together."""
+def margin_left(outline: Array, lesion: Array) -> int:
+    """The pixels that whoever drew the outline seems to have left around the lesion, judged on all slices together."""
     gaps = []
     for drawn, found in zip(outline, lesion, strict=True):
         for axis in (0, 1) if found.any() else ():
             outer, inner = np.flatnonzero(drawn.any(axis=axis)), np.flatnonzero(found.any(axis=axis))
             gaps += [inner[0] - outer[0], outer[-1] - inner[-1]]
-    margin = round(float(np.median(gaps))) if gaps else 0
+    return round(float(np.median(gaps))) if gaps else 0
+
+
+def tightened(outline: Array, margin: int) -> Array:
+    """The outline less a margin. Some of every slice is kept."""
     depth = np.array([ndimage.distance_transform_edt(plane) for plane in outline])
     return depth > np.minimum(margin, depth.max(axis=(1, 2), keepdims=True) * 0.7)
 

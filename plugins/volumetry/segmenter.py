@@ -9,7 +9,7 @@ from scipy import ndimage
 from advisor.plugin import Array, Arrays, Context, Item, Params
 
 from ..families.boosting import Boosting
-from .chan_vese import Settings, segment
+from .chan_vese import Settings, margin_left, segment
 from .geometry import on_grid, slice_axis, spacing
 from .sizes import VOXELS_A_SCAN
 from .voxels import box_around, voxel_features
@@ -61,13 +61,14 @@ class LearnedContour(_Segmenter):
 
     def fit(self, X: Arrays, y: Any) -> Self:
         random, rows, truths = np.random.default_rng(self.seed), list[Array](), list[Array]()
-        for files in zip(X["scan"], X["outline"], X["mask"], strict=True):
-            steps, scan, outline, mask = _slices_first(*files)
-            if outline.any():
-                # As many from each scan, since Dice counts a small lesion like a large one.
-                box, picked = box_around(outline), random.integers(outline.sum(), size=VOXELS_A_SCAN)
-                rows.append(voxel_features(scan[box], outline[box], steps)[picked])
-                truths.append(mask[outline][picked])
+        every = (_slices_first(*files) for files in zip(X["scan"], X["outline"], X["mask"], strict=True))
+        boxed = [(steps, *(each[box_around(own[1])] for each in own)) for steps, *own in every if own[1].any()]
+        self.margin = round(float(np.median([margin_left(outline, mask & outline) for *_, outline, mask in boxed])))
+        for steps, scan, outline, mask in boxed:
+            # As many from each scan, since Dice counts a small lesion like a large one.
+            picked = random.integers(outline.sum(), size=VOXELS_A_SCAN)
+            rows.append(voxel_features(scan, outline, steps, self.margin)[picked])
+            truths.append(mask[outline][picked])
         self.trees.fit(np.vstack(rows).astype(float), np.concatenate(truths).astype(int))
         return self
 
@@ -76,7 +77,7 @@ class LearnedContour(_Segmenter):
         if not outline.any():
             return found
         inside = outline[box := box_around(outline)]
-        features, chances = voxel_features(scan[box], inside, steps), np.zeros(inside.shape, np.float32)
+        features, chances = voxel_features(scan[box], inside, steps, self.margin), np.zeros(inside.shape, np.float32)
         chunks = np.array_split(features, 1 + len(features) // _CHUNK)
         chances[inside] = np.concatenate([self.trees.predict_proba(each.astype(float))[:, 1] for each in chunks])
         order = np.argsort(-ndimage.gaussian_filter(chances, (0, 1, 1))[inside], kind="stable")
@@ -84,7 +85,8 @@ class LearnedContour(_Segmenter):
         return found
 
     def get_state(self) -> Arrays:
-        return self.trees.get_state()
+        return self.trees.get_state() | {"margin": np.array([self.margin])}
 
     def set_state(self, state: Arrays) -> None:
-        self.trees.set_state(state)
+        self.margin = int(state["margin"][0])
+        self.trees.set_state({name: value for name, value in state.items() if name != "margin"})

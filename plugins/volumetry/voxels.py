@@ -35,28 +35,42 @@ def _medians(values: Array, region: Array) -> Array:
     return np.array(own)[:, None, None]
 
 
-def voxel_features(scan: Array, outline: Array, spacing: Array) -> Array:
-    """A row for each voxel of the outline. Slices run along the first axis.
+def _ranks(values: Array, region: Array) -> Array:
+    """Each value's place among those of its slice's region, from 0 to 1."""
+    pairs = zip(values, region, strict=True)
+    return np.array([np.searchsorted(np.sort(plane[where]), plane) / max(where.sum(), 1) for plane, where in pairs])
+
+
+def _in_line(level: Array) -> list[Array]:
+    """How a voxel compares with the brightest of its row and its column, each of which must cross the lesion."""
+    ahead = [np.maximum.accumulate(level, axis) for axis in (1, 2)]
+    behind = [np.flip(np.maximum.accumulate(np.flip(level, axis), axis), axis) for axis in (1, 2)]
+    enclosed, below = np.min(ahead + behind, axis=0), [level - level.max(axis, keepdims=True) for axis in (1, 2)]
+    return [enclosed, enclosed - level, np.minimum(*below), np.maximum(*below)]
+
+
+def voxel_features(scan: Array, outline: Array, spacing: Array, margin: int) -> Array:
+    """A row for each voxel of an outline that usually leaves this `margin`. Slices run along the first axis.
 
     Intensity is 0 at the outline's rim and near 1 in Chan-Vese's lesion, so that neither its unit nor its sign matters.
     """
     scan, first = scan.astype(np.float32), segment(scan, outline, spacing, _FIRST_PASS)
-    centrality = centrality_in(likely := tightened(outline, first))
+    centrality = centrality_in(likely := tightened(outline, margin))
     rim = ndimage.maximum_filter(outline, (1, 3, 3)) & ~first
     lesion, around = (np.median(scan[each if each.any() else outline]) for each in (first, rim))
     level = (scan - around) * np.sign(lesion - around) / (abs(lesion - around) + scan[outline].std() / 4 + 1e-9)
     fine, middle, coarse = (ndimage.gaussian_filter(level, (0, sigma, sigma)) for sigma in (0.8, 2, 5))
     centre, edge, depth = _medians(level, centrality > 0.4), _medians(level, rim), _depth_in(first)
-    drawn, found, expected = (each.sum(axis=(1, 2), keepdims=True) for each in (outline, first, likely))
+    # Nothing that is the same for a whole slice: with few patients, trees would use it to tell who is who.
     maps = [
-        *(level, fine, middle, coarse, fine - coarse, fine - centre, fine - edge, centre - edge),
+        *(level, fine, middle, coarse, fine - coarse, fine - centre, fine - edge),
         ndimage.gaussian_gradient_magnitude(level, (0, 1, 1)),
         *(each(fine, (1, 7, 7)) for each in (ndimage.grey_closing, ndimage.grey_opening)),
         *(each(fine, (1, 9, 9)) for each in (ndimage.maximum_filter, ndimage.minimum_filter)),
-        *(centrality, _depth_in(outline), depth, ndimage.gaussian_filter(first * 1.0, (0, 4, 4))),
-        *_beside(depth),
-        *_beside(middle),
-        np.sqrt(drawn),
-        found / np.maximum(expected, 1),
+        *(centrality, drawn_depth := _depth_in(outline), depth, ndimage.gaussian_filter(first * 1.0, (0, 4, 4))),
+        *(side for each in (depth, middle, drawn_depth, centrality) for side in _beside(each)),
+        ndimage.gaussian_filter1d(centrality, 1.2, axis=0),
+        *_in_line(np.where(likely, fine, -1)),
+        *(_ranks(each, likely) for each in (fine, middle + centrality)),
     ]
-    return np.column_stack([np.broadcast_to(each, scan.shape)[outline].astype(np.float32) for each in maps])
+    return np.column_stack([each[outline].astype(np.float32) for each in maps])
