@@ -20,6 +20,7 @@ from benchmarks import (
     guards,
     hard_cases,
     honesty,
+    network_sizes,
     nights,
     runs,
     speed,
@@ -143,6 +144,10 @@ def learning_curve(setting: Setting) -> str:
     columns = ["mean error", "mean absolute error of a draw", "of a table's mean"]
     covered = then.score.between(projected.low, projected.high)
     return f"{markdown(pd.DataFrame(rows, columns).T)}\n\nThe interval at 2m covered {covered.sum()} of {len(covered)}."
+
+
+def every_size(setting: Setting) -> str:
+    return network_sizes.against_every_size(setting.work, setting.data) if setting.data else "Needs --data."
 
 
 def images_and_signals(setting: Setting) -> str:
@@ -273,6 +278,7 @@ CLAIMS = (
     predicted_gaps,
     learning_curve,
     images_and_signals,
+    every_size,
     volumetry,
     timings,
     texture,

@@ -8,12 +8,11 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from advisor.screening.pac import predicted_gap
 from benchmarks.harness import CORES, ROOT, advisor_on, measure_all
 from benchmarks.summaries import markdown
 
 SETS = {"rehab": "rehab_uiprmd", "emg": "emg_myo", "stroke": "head_ct_ich", "sputum": "tb_sputum_zn"}
-NETWORKS = ("siamese", "cnn", "bayesian_cnn", "hybrid_cnn", "prototypical")
+NETWORKS = ("multiple_instance", "siamese", "cnn", "bayesian_cnn", "hybrid_cnn", "prototypical")
 
 
 def _run(spec: Path, manifest: Path, folder: Path, _core: int) -> dict:
@@ -21,7 +20,7 @@ def _run(spec: Path, manifest: Path, folder: Path, _core: int) -> dict:
     return {"seconds": done.seconds, "megabytes": done.megabytes, "result": json.loads(done.output)}
 
 
-def _measured(name: str, spec: Path, manifest: Path, work: Path) -> dict:
+def measured(name: str, spec: Path, manifest: Path, work: Path) -> dict:
     return measure_all(work / "files", {name: partial(_run, spec, manifest.resolve(), work / "files" / name)})[0]
 
 
@@ -33,7 +32,7 @@ def _networks(result: dict) -> pd.DataFrame:
                 [each["family"], *(f"{k}={v}" for k, v in settings.items() if k not in ("steps", "episodes", "side"))]
             ),
             "V": round(each["capacity"]),
-            "predicted gap": predicted_gap(each["capacity"], each["load"]),
+            "predicted gap": each["predicted_gap"],
             "observed gap": each["gap"],
             "C implied": (each["capacity"] + math.log(20)) / (result["screen"]["sample"]["m"] * each["gap"]),
             "validated score": each["score"],
@@ -55,8 +54,8 @@ def classification(work: Path, data: Path) -> str:
     rows, networks = {}, []
     for name, folder in SETS.items():
         spec, manifest = ROOT / "specs" / f"{name}.yaml", data / folder / "manifest.csv"
-        measured = _measured(name, spec, manifest, work)
-        result, truth = measured["result"], pd.read_csv(manifest)[yaml.safe_load(spec.read_text())["target"]]
+        run = measured(name, spec, manifest, work)
+        result, truth = run["result"], pd.read_csv(manifest)[yaml.safe_load(spec.read_text())["target"]]
         held_out = pd.read_csv(work / "files" / name / "out_of_fold.csv")
         wrong, probabilities = held_out["prediction"] != truth, held_out.filter(regex="^p_")
         confident = probabilities.max(axis=1).rank(pct=True) > 0.2
@@ -67,9 +66,9 @@ def classification(work: Path, data: Path) -> str:
             "error without the most uncertain fifth": wrong[confident].mean(),
             "adapted": result.get("adapted", {}).get("estimate", {}).get("value"),
             "per patient": result.get("per_patient", {}).get("estimate", {}).get("value"),
-            "seconds": round(measured["seconds"]),
+            "seconds": round(run["seconds"]),
             "expected, one core": round(result["screen"]["expected_seconds"]),
-            "MB": round(measured["megabytes"]),
+            "MB": round(run["megabytes"]),
         }
         networks.append(_networks(result))
     return f"{markdown(pd.DataFrame(rows, dtype=object).T)}\n\n{markdown(pd.concat(networks))}"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from advisor.screening.pac import implied_constant
 from advisor_plugins.families import advisor_families
-from advisor_plugins.families.spaces import CONSTANTS_FILE
+from advisor_plugins.families.spaces import CONSTANTS_FILE, GAP_LAWS_FILE
 from benchmarks import network_gaps, runs, synthetic, tables
 from benchmarks.summaries import markdown
 
@@ -30,7 +30,9 @@ def _rewrite(constants: dict) -> None:
 
 def network_constants(work: Path, data: Path) -> str:
     seen = network_gaps.measured(work, data)
-    _rewrite({name: {"classification": round(network_gaps.constant(own), 2)} for name, own in seen.groupby("family")})
+    laws = network_gaps.fitted(seen).round(3)
+    _rewrite({name: {"classification": round(constant, 2)} for name, constant in laws.pop("constant").items()})
+    GAP_LAWS_FILE.write_text(json.dumps(laws.to_dict("index"), indent=1) + "\n")
     return markdown(network_gaps.left_out(seen).to_frame("Within a factor of two, leaving a set out"))
 
 

@@ -12,7 +12,7 @@ from advisor.fitting.budget import Budget
 from advisor.fitting.jobs import Workload
 from advisor.runs.launching import Resources, setting_of, workers_for
 from advisor.runs.planning import plan_outcome
-from advisor.screening.pac import implied_constant, predicted_gap
+from advisor.screening.pac import implied_constant
 from advisor.search.precompute import extract_features
 from advisor.search.validation import Validator
 from advisor.spec.loading import load_spec
@@ -34,7 +34,8 @@ _SIZES = {
     "hybrid_cnn": _BAYESIAN | {"filters": [4, 16]},
     "prototypical": {"relations": [16, 64, 256], "episodes": 400},
 }
-_FEWEST_EFFECTIVE = 10
+_NOISE = 0.03
+"""Below this a gap is mostly sampling noise, and would pull a fit to logs far down."""
 _PATIENTS = {
     "stroke": (20, 40, 82),
     "sputum": (40, 120, 400),
@@ -81,21 +82,33 @@ def measured(work: Path, data: Path) -> pd.DataFrame:
     return pd.DataFrame([row for each in compute_all(work / "network-gaps", jobs) for row in each["rows"]])
 
 
-def constant(own: pd.DataFrame) -> float:
-    """Where there are others, it leaves out samples of a few events, whose gaps are near 1 whatever the network."""
-    clear = own[(own.gap > 0) & (own.m >= min(_FEWEST_EFFECTIVE, own.m.max()))]
-    return implied_constant(clear.capacity, clear.m, clear.gap)
+def fitted(seen: pd.DataFrame) -> pd.DataFrame:
+    """Each family's constant C and gap law, by least squares on logs. One exponent serves all."""
+    clear = seen[seen.gap > 0]
+    found = clear.groupby("family").apply(lambda own: implied_constant(own.capacity, own.m, own.gap))
+    ratio, gap = np.log(clear.capacity / clear.m / clear.family.map(found)), np.log(clear.gap.clip(lower=_NOISE))
+    x, y = (each - each.groupby(clear.family).transform("mean") for each in (ratio, gap))
+    exponent = x @ y / (x @ x)
+    scale = np.exp((gap - exponent * ratio).groupby(clear.family).mean())
+    return pd.DataFrame({"constant": found, "scale": scale, "exponent": exponent})
+
+
+def within_two(seen: pd.DataFrame, laws: pd.DataFrame) -> pd.Series:
+    """For each gap, whether these laws forecast it within a factor of two."""
+    own = laws.loc[seen.family].set_index(seen.index)
+    forecast = (own.scale * (seen.capacity / seen.m / own.constant) ** own.exponent).clip(upper=1)
+    return (seen.gap / forecast).between(0.5, 2)
 
 
 def left_out(seen: pd.DataFrame) -> pd.Series:
-    """For each family, the share of gaps that the other sets' constant forecasts within a factor of two.
+    """For each family, the share of gaps that a fit without their set forecasts within a factor of two.
 
-    A family that has one set leaves out a sample size.
+    A family that has one set leaves out a sample of it.
     """
     hits = []
     for _, own in seen.groupby("family"):
-        for _, held in own.groupby("set" if own["set"].nunique() > 1 else "patients"):
-            ratio = held.capacity / (constant(own.drop(held.index)) * held.m)
-            hits.append((held.gap / predicted_gap(held.capacity, ratio).clip(upper=1)).between(0.5, 2))
+        by = ["set"] if own["set"].nunique() > 1 else ["set", "patients"]
+        for key, held in own.groupby(by):
+            hits.append(within_two(held, fitted(seen[(seen[by] != key).any(axis=1)])))
     hit = pd.concat(hits)
     return pd.concat([hit.groupby(seen.family).mean(), pd.Series({"all": hit.mean()})])

@@ -5,5 +5,5 @@ data: example:stroke_types_phantom
 inputs: {path: image}
 target: stroke
 group: patient
-models: [siamese, logistic, kernel, extra_trees]
+models: [multiple_instance, siamese, logistic, extra_trees]
 reducers: [asymmetry]

@@ -10,7 +10,7 @@ from advisor.plugin import Context
 from advisor_plugins.common import uncertainty
 from advisor_plugins.imaging import cnn, midline, siamese
 from advisor_plugins.networks import variational
-from advisor_plugins.signals import features, pinch, prototypical
+from advisor_plugins.signals import features, mirroring, pinch, prototypical
 
 torch.set_num_threads(1)
 
@@ -31,6 +31,33 @@ def test_aperture_ignores_scale_and_rotation():
 
 def test_time_domain_features():
     assert features.time_domain(np.array([1.0, -2, 3, -4])) == approx([2.5, 2.73861, 15, 3, 2], abs=5e-6)
+
+
+def test_mirrored_features_are_those_of_the_mirrored_ring():
+    random = np.random.default_rng(0)
+    recording = random.normal(size=(300, 8)) @ random.normal(size=(8, 8))
+    turned = features.ring_features(recording[:, (3 - np.arange(8)) % 8])
+    assert mirroring.mirrored(features.ring_features(recording), 3) == approx(turned)
+
+
+def test_who_wore_the_ring_mirrored_is_found_and_nobody_is_invented():
+    random, (person, y) = np.random.default_rng(0), np.indices((10, 3)).reshape(2, -1)
+    X = random.normal(size=(3, 8, 17))[y] + 0.7 * random.normal(size=(30, 8, 17))
+    assert mirroring.find_mirroring(X, y, person) is None
+    other_arm = np.isin(person, [2, 7])
+    X[other_arm] = mirroring.mirrored(X[other_arm], 5)
+    found = mirroring.find_mirroring(X, y, person)
+    assert (found.axis, found.rows.tolist()) == (5, other_arm.tolist())
+    assert mirroring.find_mirroring(X, y, np.arange(30)) is None
+
+
+@pytest.mark.parametrize("sampling", ["activations", "weights"])
+def test_either_sampling_gives_an_output_the_mean_and_variance_of_its_weights(sampling):
+    torch.manual_seed(0)
+    layer = variational.Gaussian(torch.nn.Linear(2, 20000, bias=False), "normal", sampling)
+    layer.layer.weight.data[:], layer.rho.data[:] = 1, 0
+    outputs = layer(torch.tensor([[3.0, 4]])).detach()
+    assert (outputs.mean().item(), outputs.std().item()) == approx((7, 5 * np.log(2)), rel=0.02)
 
 
 def test_prototypes():

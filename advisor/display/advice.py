@@ -234,14 +234,14 @@ def verdict_advice(record: RunSection) -> list[tuple[str, str]]:
 
 def scope_advice(record: RunSection) -> list[str]:
     """What narrowing each family's scope cost or bought: as validated, and as the screen forecast."""
-    left_out = {"search": "it was not tried", "cost": "it is too slow for this effort"}
+    left_out = {"search": "it was not tried", "cost": "its usual size is too slow for this effort"}
     lines = list(record.screen.adaptations)
     for family in dict.fromkeys(each.family for each in record.scopes):
         own = [each for each in record.scopes if each.family == family]
         told = [
             f"{each.scope}, {record.metric_label} {with_interval(each.estimate, '')}"
             if each.estimate
-            else f"{each.scope}, {left_out.get(each.left_out_by or '', 'it is too large for this sample')}"
+            else f"{each.scope}, {left_out.get(each.left_out_by or '', 'its usual size is too large for this sample')}"
             for each in reversed(own)
         ]
         least = next(each.scope for each in own if each.within_noise)

@@ -107,7 +107,10 @@ def search(record: RunSection) -> list[Json]:
     validated = [each for each in record.candidates if each.status == "validated"]
     # Settings far behind the rest would squeeze the ones that matter into a line.
     worst = sorted(each.loss or 0 for each in validated)[int(0.9 * (len(validated) - 1))]
-    gaps = [(min(predicted_gap(each.capacity or 1, each.capacity_ratio), 1), max(each.gap, -0.2)) for each in validated]
+    gaps = [
+        (each.predicted_gap or min(predicted_gap(each.capacity or 1, each.capacity_ratio), 1), max(each.gap, -0.2))
+        for each in validated
+    ]
     top = max(max(gap) for gap in gaps)
 
     def placed(name: str, members: Sequence[Setting], style: str = "dots", **more: int) -> Json:

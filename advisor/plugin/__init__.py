@@ -5,7 +5,7 @@ from advisor.plugin.cells import Cells, label_key
 from advisor.plugin.components import Context, Example, Family, Reducer
 from advisor.plugin.disclosure import FEWEST_TO_SHOW, patients_with, rounded, shared_values
 from advisor.plugin.explaining import Case, Explainer, Files, HeldOutRows, Linear, Variable
-from advisor.plugin.forecasting import Calibration, Signal, Size, Trend
+from advisor.plugin.forecasting import Calibration, GapLaw, Signal, Size, Trend
 from advisor.plugin.formula import Formula
 from advisor.plugin.hooks import hookimpl
 from advisor.plugin.keys import (
@@ -54,6 +54,7 @@ __all__ = [
     "Family",
     "Files",
     "Formula",
+    "GapLaw",
     "HeldOutRows",
     "InputError",
     "Item",

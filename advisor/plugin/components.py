@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from advisor.plugin.forecasting import Adaptation, Calibration, Size
+from advisor.plugin.forecasting import Adaptation, Calibration, GapLaw, Size
 from advisor.plugin.formula import Formula
 from advisor.plugin.profile import Profile
 from advisor.plugin.types import Json, Params, Space
@@ -83,6 +83,8 @@ class Family(_Step):
     """The blocks it takes. With one, `X` is that block; with several, a dict of them."""
     constant: float | Mapping[str, float] | None = None
     """C, for all tasks or for each: V/(C m) should be near the observed gap."""
+    gap_law: GapLaw | None = None
+    """How its gap follows V/(C m), if not in proportion."""
     calibration: Mapping[str, Calibration] = field(default_factory=dict)
     """For each kind of outcome. Without one it is forecast as the average family is, and never dropped as idle."""
     finer_starts: Sequence[Params] = ()

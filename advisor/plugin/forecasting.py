@@ -45,6 +45,21 @@ class Calibration(NamedTuple):
     """Its weight in a blend of all families."""
 
 
+class GapLaw(NamedTuple):
+    """For a family whose gap grows more slowly than its capacity, as a regularised network's does.
+
+    >>> GapLaw(0.4, 0.25).at(1 / 16)
+    0.2
+    """
+
+    scale: float
+    """The gap where V/(C m) is 1."""
+    exponent: float
+
+    def at(self, capacity_ratio: float) -> float:
+        return float(self.scale * capacity_ratio**self.exponent)
+
+
 class Size(NamedTuple):
     """A setting in the words of a study plan, such as 8 kernels in 2D.
 
@@ -58,6 +73,8 @@ class Size(NamedTuple):
     scope: str = ""
     adaptation: Adaptation = "simplify"
     """What moving to a smaller scope is."""
+    is_bayesian: bool = False
+    """Such a scope is a step below another of the same capacity."""
 
     def __str__(self) -> str:
         return f"{self.number:,} {self.unit} {self.preposition} {self.scope}".strip()

@@ -50,6 +50,7 @@ class Setting(Sized):
     reducers: list[ReducerStep] = []
     bags: int = 1
     imputation: Literal["median", "regression"] = "median"
+    predicted_gap: float | None = None
     epsilon: Number
     cost: Number
     loss: float | None = None

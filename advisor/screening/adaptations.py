@@ -23,12 +23,20 @@ def by_scope(screened: FamilyScreen, rules: Rules) -> list[list[tuple[Size, Cand
         if (size_of := screened.family.size) and each.recipe.bags == 1:
             size = size_of(each.recipe.params, profiles_along(each.reduction, rules.profile)[-1])
             scopes.setdefault(size.scope, []).append((size, each))
-    return sorted(scopes.values(), key=lambda own: min(each.capacity / size.number for size, each in own))
+    return sorted(
+        scopes.values(), key=lambda own: min((c.capacity / size.number, -size.is_bayesian) for size, c in own)
+    )
 
 
 def _usual_number(screened: FamilyScreen, scopes: list[list[tuple[Size, Candidate]]]) -> int:
     guess = screened.first_guess
     return next((size.number for own in scopes for size, each in own if each is guess), scopes[0][0][0].number)
+
+
+def at_usual_size(screened: FamilyScreen, scopes: list[list[tuple[Size, Candidate]]]) -> list[tuple[Size, Candidate]]:
+    """In each scope, the setting that is nearest in size to the family's first guess."""
+    usual = _usual_number(screened, scopes)
+    return [min(own, key=lambda pair: (abs(pair[0].number - usual), pair[1].capacity)) for own in scopes]
 
 
 def affordable(screened: FamilyScreen, rules: Rules) -> list[Affordable]:
@@ -71,10 +79,10 @@ def _for_the_study(screen: Screen, screens: list[FamilyScreen]) -> Iterator[Step
 def _for_family(screened: FamilyScreen, screen: Screen) -> Iterator[Step]:
     family, rules = screened.family, screen.rules
     if len(scopes := by_scope(screened, rules)) > 1:
-        usual = _usual_number(screened, scopes)
-        alike = [min(own, key=lambda pair: (abs(pair[0].number - usual), pair[1].capacity)) for own in scopes]
-        (wide, large), narrower = alike[-1], alike[-2::-1][:2]
-        for size, each in (pair for pair in narrower if pair[1].capacity < large.capacity):
+        *others, (wide, large) = at_usual_size(screened, scopes)
+        # Of scopes that take the same capacity, the widest stands for all.
+        narrower = {each.capacity: (size, each) for size, each in others if each.capacity < large.capacity}
+        for size, each in list(narrower.values())[::-1][:2]:
             told = f"Give {family.name} {size}, not {wide.preposition} {wide.scope}"
             yield Step(adaptation=_NAMES[size.adaptation], step=told, before=large.epsilon, epsilon=each.epsilon)
     if family.bayesian:

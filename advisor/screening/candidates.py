@@ -81,7 +81,7 @@ class Candidate:
 
     def record(self) -> Json:
         """The fields of a result's `Setting`."""
-        sizes = ("capacity", "capacity_ratio", "epsilon", "cost")
+        sizes = ("capacity", "capacity_ratio", "predicted_gap", "epsilon", "cost")
         return self.recipe.record() | {name: float(f"{getattr(self, name):.6g}") for name in sizes}
 
     @property
@@ -94,7 +94,8 @@ class Candidate:
 
     @property
     def predicted_gap(self) -> float:
-        return predicted_gap(self.capacity, self.capacity_ratio)
+        law = self.family.gap_law
+        return min(1.0, law.at(self.capacity_ratio) if law else predicted_gap(self.capacity, self.capacity_ratio))
 
     @property
     def has_equation(self) -> bool:

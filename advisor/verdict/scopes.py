@@ -3,7 +3,7 @@
 import numpy as np
 
 from advisor.results.run import Scope
-from advisor.screening.adaptations import by_scope
+from advisor.screening.adaptations import at_usual_size, by_scope
 from advisor.screening.screen import Screen
 from advisor.search.validation import Validated
 from advisor.verdict.comparisons import best_of
@@ -26,13 +26,12 @@ def compare_scopes(screen: Screen, validated: list[Validated], verdict: Verdict)
             continue
         bests = [best_of(pool, verdict) if pool else None for pool in pools]
         lowest = min((losses(each[0]) for each in bests if each), key=np.sum)
-        for own, best in zip(scopes, bests, strict=True):
-            size, rules = own[0][0], [screened.removed.get(each, ("search",))[0] for _, each in own]
+        for (size, usual), best in zip(at_usual_size(screened, scopes), bests, strict=True):
             about = {"family": screened.family.name, "scope": f"{size.preposition} {size.scope}"}
             if best:
                 behind = losses(best[0]) - lowest
                 is_near = bool(within_noise(behind.sum(), behind @ behind, np.array(len(behind)), z=1.0))
                 records.append(Scope(**about, estimate=best[1].estimate, within_noise=is_near))
             else:
-                records.append(Scope(**about, left_out_by=next(r for r in ("search", "cost", rules[0]) if r in rules)))
+                records.append(Scope(**about, left_out_by=screened.removed.get(usual, ("search",))[0]))
     return records

@@ -6,18 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from advisor.plugin import Calibration, Family, Params, Profile, Trend
+from advisor.plugin import Calibration, Family, GapLaw, Params, Profile, Trend
 
 from ..common.building import lazily
 
 CLASSIFICATION, REGRESSION, SURVIVAL = ALL_TASKS = ("classification", "regression", "survival")
 CONSTANTS_FILE = Path(__file__).with_name("constants.json")
 CALIBRATION_FILE = Path(__file__).with_name("calibration.json")
-_CONSTANTS, _CALIBRATION = (json.loads(each.read_text()) for each in (CONSTANTS_FILE, CALIBRATION_FILE))
+GAP_LAWS_FILE = Path(__file__).with_name("gap_laws.json")
+_CONSTANTS, _CALIBRATION, _GAP_LAWS = (
+    json.loads(each.read_text()) for each in (CONSTANTS_FILE, CALIBRATION_FILE, GAP_LAWS_FILE)
+)
 
 
 def constant_of(name: str) -> dict[str, float] | None:
     return _CONSTANTS.get(name)
+
+
+def gap_law_of(name: str) -> GapLaw | None:
+    return GapLaw(**_GAP_LAWS[name]) if name in _GAP_LAWS else None
 
 
 def family(name: str, estimator: str, **declared: Any) -> Family:

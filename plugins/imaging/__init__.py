@@ -7,7 +7,7 @@ from typing import Any
 from advisor.plugin import Family, Formula, Params, Profile, Reducer, Size, Space, hookimpl
 
 from ..common.building import lazily
-from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, rising_in, with_features
+from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, gap_law_of, rising_in, with_features
 from .sizes import (
     ASYMMETRY_FEATURES,
     BATCH,
@@ -167,13 +167,21 @@ def _siamese_cost(params: Params, profile: Profile) -> float:
     return 0.3 + a_row * (params["steps"] * BATCH + profile.n / 8)
 
 
+def _siamese_size(params: Params, profile: Profile) -> Size:
+    is_bayesian = params["sparse"] and params["mode"] == "2d"
+    scope = "Bayesian 2D" if is_bayesian else {"2d": "2D", "pseudo3d": "pseudo-3D", "3d": "3D"}[params["mode"]]
+    return Size(4 * _MODULES * params["width"], "kernels", "in", scope, "reduce the domain", is_bayesian)
+
+
 def _network(name: str, estimator: str, description: str, **declared: Any) -> Family:
-    shared = {"tasks": [CLASSIFICATION], "needs_groups": True, "requires": ["torch"], "constant": constant_of(name)}
+    shared = {"tasks": [CLASSIFICATION], "needs_groups": True, "requires": ["torch"]}
+    shared |= {"constant": constant_of(name), "gap_law": gap_law_of(name)}
     return Family(name=name, build=lazily(f"imaging.{estimator}"), description=description, **shared, **declared)  # type: ignore[arg-type]
 
 
-def _area(profile: Profile) -> float:
-    return min(1, (max(profile.shapes["image"][1:]) / 64) ** 2)
+def _pixels(params: Params, profile: Profile) -> int:
+    """Of a picture once `resize` has made it square."""
+    return int(min(64, max(16, *profile.shapes["image"][1:])) ** 2)
 
 
 def _cnn(name: str, estimator: str, description: str, layers: int, effort: float) -> Family:
@@ -191,13 +199,16 @@ def _cnn(name: str, estimator: str, description: str, layers: int, effort: float
         },
         starts=[{"filters": 16, "turns": True, "prior": "normal"}],
         # A small sample gets few steps, which leave most of the kernels' capacity unused.
-        capacity=Formula(f"{f'{layers} * ' * (layers > 1)}filters * 3**2 * min(1, steps / 600)"),
+        capacity=Formula(
+            f"{f'{layers} * ' * (layers > 1)}filters * input_dimension * min(1, steps / 600)",
+            terms={"input_dimension": _pixels},
+        ),
         richness=rising_in("filters", "steps"),
         flavours=["prior", "turns"],
         size=lambda params, profile: Size(layers * params["filters"], "kernels"),
         bayesian="bayesian_cnn" if name == "cnn" else None,
         cost=lambda params, profile: (
-            0.3 + params["steps"] * effort * (2e-3 + 2.5e-4 * params["filters"] * _area(profile))
+            0.3 + params["steps"] * effort * (2e-3 + 6e-8 * params["filters"] * _pixels(params, profile))
         ),
         prior=2,
     )
@@ -213,7 +224,8 @@ def advisor_families() -> list[Family]:
             "Siamese symmetry network, in 2D, pseudo-3D or 3D",
             inputs=["head"],
             space=_siamese_space,
-            starts=[{"mode": mode, "width": 4, "sparse": False} for mode in ("pseudo3d", "2d")],
+            # If pseudo-3D is too large, the first falls back on 2D, which leaves the second its Bayesian form.
+            starts=[{"mode": "pseudo3d", "width": 4, "sparse": False}, {"mode": "2d", "width": 4}],
             capacity=Formula(
                 "kernels * input_dimension",
                 terms={
@@ -223,13 +235,7 @@ def advisor_families() -> list[Family]:
             ),
             richness=rising_in("width", "steps"),
             flavours=["mode", "sparse"],
-            size=lambda params, profile: Size(
-                4 * _MODULES * params["width"],
-                "kernels",
-                "in",
-                {"2d": "2D", "pseudo3d": "pseudo-3D", "3d": "3D"}[params["mode"]],
-                "reduce the domain",
-            ),
+            size=_siamese_size,
             cost=_siamese_cost,
             offered=lambda profile: False,
             prior=3,

@@ -8,7 +8,7 @@ from advisor.plugin import Family, Formula, Params, Profile, Reducer, Size, Spac
 
 from ..capacity import MOVEMENT
 from ..common.building import lazily
-from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, doubling, rising_in, with_features
+from ..families.spaces import ALL_TASKS, CLASSIFICATION, constant_of, doubling, gap_law_of, rising_in, with_features
 from .features import CHANNEL_FEATURES, JOINT_MEASURES, NEIGHBOURS, OWN_FEATURES, WINDOW
 from .pinch import MEASURES, has_landmarks
 
@@ -129,6 +129,7 @@ def advisor_families() -> list[Family]:
                 "freedoms * relations", terms={"freedoms": lambda params, profile: profile.shapes["sensors"][0]}
             ),
             constant=constant_of("prototypical"),
+            gap_law=gap_law_of("prototypical"),
             richness=rising_in("episodes", "relations"),
             size=lambda params, profile: _on(params["relations"], profile.shapes["sensors"][0]),
             cost=lambda params, profile: 0.1 + params["episodes"] * (2e-3 + 5e-6 * params["relations"]),
