@@ -18,7 +18,18 @@ from advisor.registry import installed
 from advisor_plugins.families.linear import Ridge
 
 TUTORIAL = (Path(__file__).parent.parent / "docs/plugins.md").read_text()
-SLOW_TO_CHECK = ("midline", "midline_3d", "sensors", "occlusion", "score-cam", "hybrid_cnn", "siamese", "texture")
+SLOW_TO_CHECK = (
+    "midline",
+    "midline_3d",
+    "spots_3d",
+    "sensors",
+    "occlusion",
+    "score-cam",
+    "evidence",
+    "hybrid_cnn",
+    "siamese",
+    "texture",
+)
 
 
 @pytest.mark.slow

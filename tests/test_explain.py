@@ -199,22 +199,29 @@ def test_score_cam_test_value():
 
 @pytest.mark.parametrize(
     ("name", "family", "method"),
-    [("stroke", "siamese", None), ("sputum", "cnn", None), ("sputum", "bayesian_cnn", None)],
+    [
+        ("stroke", "siamese", "score-cam"),
+        ("stroke", "multiple_instance", "evidence"),
+        ("sputum", "cnn", "score-cam"),
+        ("sputum", "bayesian_cnn", "score-cam"),
+    ],
 )
 def test_the_map_peaks_at_the_lesion(name, family, method):
     manifest = installed().find("example", f"{name}_phantom").component.load()
-    spec = load_spec(SPECS / f"{name}.yaml", models=[family], reducers=[], effort="quick", folds=2, trials=1)
+    spec = load_spec(
+        SPECS / f"{name}.yaml", models=[family], reducers=[], effort="quick", folds=2, trials=1, settings={}
+    )
     run, table, hits = advisor.run(spec), pd.read_csv(manifest), []
     for at in np.flatnonzero(table[spec.target])[:10]:
-        explained = run.explain(manifest, at + 1, method)
+        explained = run.explain(manifest, at + 1)
         lesion = np.argwhere(np.array(Image.open(manifest.parent / table["lesion"][at])))
         mirror = np.column_stack([lesion[:, 0], 63 - lesion[:, 1]])
         hits.append(
             np.abs(lesion - explained["peak"]).max(axis=1).min() <= 1
-            or (name == "stroke" and np.abs(mirror - explained["peak"]).max(axis=1).min() <= 6)
+            or (family == "siamese" and np.abs(mirror - explained["peak"]).max(axis=1).min() <= 6)
         )
-    assert explained["method"] == "score-cam"
-    assert run.explain(manifest, at + 1)["map"] == explained["map"]
+    assert explained["method"] == method
+    assert run.explain(manifest, at + 1, method)["map"] == explained["map"]
     assert np.mean(hits) >= 0.7
 
 

@@ -30,12 +30,10 @@ def spec(name, **keys):
 def test_slices_are_judged_with_their_neighbours_and_pooled_by_patient(tmp_path):
     data = phantom("stroke").assign(age=lambda frame: frame["patient"].str[1:].astype(int) // 2 % 10 * 1.5)
     train, new = data[:180], data[180:]
-    settings = {"siamese": {"width": 2, "steps": 10}}
-    advisor.run(
-        spec("stroke", models=["logistic", "siamese"], features=["age"], settings=settings), train, out=tmp_path / "run"
-    )
+    models, settings = ["logistic", "multiple_instance"], {"multiple_instance": {"steps": 60}}
+    advisor.run(spec("stroke", models=models, features=["age"], settings=settings), train, out=tmp_path / "run")
     run = advisor.load(tmp_path / "run")
-    assert {each["family"] for each in with_status(run, "validated")} == {"logistic", "siamese"}
+    assert {each["family"] for each in with_status(run, "validated")} == set(models)
     assert {column["name"]: column["role"] for column in run.result["columns"]}["slice"] == "slice"
     assert run.result["per_patient"]["estimate"]["value"] > 0.9
     assert len(pd.read_csv(tmp_path / "run/per_patient.csv")) == 30
@@ -56,6 +54,17 @@ def test_the_screen_sizes_networks_before_anything_trains():
     assert {(24 * 9, "kept"), (768 * 27, "removed by band")} <= sizes
     assert result["sample"]["design_effect"] == 3.5
     assert result["expected_seconds"] > 10
+
+
+def test_a_sample_too_small_for_3d_steps_down_and_says_what_each_step_bought():
+    keys = {"models": ["siamese"], "settings": {"siamese": {"steps": 4, "width": 4}}, "band": [0.01, 0.4]}
+    run = advisor.run(spec("stroke", **keys), phantom("stroke")[:84])
+    scopes = {each["scope"]: each.get("left_out_by") or "validated" for each in run.result["scopes"]}
+    assert scopes == {"in 3D": "band", "in pseudo-3D": "band", "in 2D": "validated", "in Bayesian 2D": "validated"}
+    assert "in 3D, its usual size is too large for this sample" in " ".join(str(run).split())
+    law = installed().find("family", "siamese").component.gap_law
+    for each in with_status(run, "validated"):
+        assert each["predicted_gap"] == approx(law.scale * each["load"] ** law.exponent, rel=1e-4)
 
 
 def test_a_bayesian_network_gives_both_kinds_of_uncertainty():
@@ -152,12 +161,18 @@ def test_volumes_can_be_classified():
     path = installed().find("example", "mri_phantom").component.load()
     data = pd.read_csv(path).assign(path=lambda frame: f"{path.parent}/" + frame["path"], y=np.arange(12) >= 6)
     keys = {"task": "classification", "inputs": {"path": "volume"}, "target": "y", "effort": "quick", "screen": False}
-    keys |= {"models": ["logistic", "siamese"], "reducers": ["histogram_3d", "asymmetry_3d"], "folds": 2}
-    run = advisor.run(keys | {"settings": {"siamese": {"width": 2, "steps": 2, "mode": "3d", "sparse": False}}}, data)
+    keys |= {
+        "models": ["logistic", "siamese", "multiple_instance"],
+        "reducers": ["histogram_3d", "asymmetry_3d"],
+        "folds": 2,
+    }
+    siamese = {"width": 2, "steps": 2, "mode": "3d", "sparse": False}
+    run = advisor.run(keys | {"settings": {"siamese": siamese, "multiple_instance": {"steps": 2}}}, data)
     assert {each["reducers"][0]["name"] for each in with_status(run, "validated")} == {
         "histogram_3d",
         "asymmetry_3d",
         "midline_3d",
+        "spots_3d",
     }
     assert len(run.predict(data)) == 12
 

@@ -32,6 +32,13 @@ def settings_to_try(trial: Trial, several: bool) -> list[Candidate]:
     limit, free = max(_SECONDS_A_FIT, guess.cost), {k: v for k, v in start.preferred.items() if k != trial.family.path}
     quick = [each for each in candidates if each.recipe.reducers == guess.recipe.reducers and each.cost <= limit]
     found = list(dict.fromkeys([guess, *(best_guess(quick, free, capacity_ratio) for capacity_ratio in _RATIOS)]))
+    if several and len(found) == 1:  # its start fixes its size, and one gap alone is mostly chance
+        alike = [
+            c
+            for c in quick
+            if all(c.position[k] == guess.position[k] for k in trial.family.flavours if k in c.position)
+        ]
+        found = list(dict.fromkeys([guess, min(alike, key=lambda each: each.capacity)]))
     return found if limit == _SECONDS_A_FIT else found[: 2 if several else 1]
 
 
@@ -141,6 +148,7 @@ class Fits:
         if not 1 / _TOLERANCE <= ratio <= _TOLERANCE:
             harm = "lets the screen keep settings that overfit" if ratio > 1 else "makes the screen drop good settings"
             advice = f"Set constant={self.constant:g}" if self.constant else "Raise `constant`"
+            advice = "Refit `gap_law`" if self.trial.family.gap_law else advice
             raise Failure(
                 f"The measured gap is {ratio:.2g} times what `capacity` predicts, which {harm}. {advice}, or "
                 "correct the formula."

@@ -19,7 +19,7 @@ from advisor.runs.launching import Resources, workers_for
 from advisor.screening.search_space import missing
 from advisor.spec.loading import EXAMPLE
 
-_LEARNS = "Learns an easy signal"
+_LEARNS, _GAP = "Learns an easy signal", "Capacity matches the gap"
 
 
 def _failed(name: str, message: str) -> Json:
@@ -51,22 +51,29 @@ def _on_trial(entry: Entry, trial: Trial) -> Json:
             "Saves and loads": fits.saves_and_loads,
         }
         sized = entry.kind == "family" and trial.dataset.task.learns
-        later |= {"Capacity matches the gap": fits.gap_in_line} if sized else {}
+        later |= {_GAP: fits.gap_in_line} if sized else {}
         checks += [_attempt(name, check) for name, check in later.items()]
         return {"checks": checks, "constant": fits.constant if sized else None}
 
 
 def _fitting_checks(entry: Entry, task: str, plugins: PluginChoice, registry: Registry) -> Json:
-    """A component made for one kind of picture need not learn from another, so the studies are tried in turn."""
+    """A component made for one kind of picture need not suit another, so the studies are tried in turn.
+
+    The first that it learns from decides, unless only its gap is off there and matches on a later one.
+    """
     record: Json = {}
+    learned: Json = {}
     for trial in trials_of(entry, task, plugins, registry):
         try:
             record = _on_trial(entry, trial) | {"example": trial.example}
         except Failure as error:
             record = {"checks": [_failed("Predictions are valid", str(error))], "example": trial.example}
+        failed = {each["check"] for each in record["checks"] if not each["passed"]}
         if any(each["passed"] for each in record["checks"] if each["check"] == _LEARNS):
-            break
-    return record
+            if failed != {_GAP}:
+                return record
+            learned = learned or record
+    return learned or record
 
 
 def _explains(entry: Entry, task: str, plugins: PluginChoice, registry: Registry) -> str:

@@ -127,8 +127,11 @@ class Explainer:
     needs: str = "a model with table columns"
     """What `suits` asks for, in words."""
     options: Sequence[str] = ()
-    priority: int = 0
+    priority: float | Callable[[Case], float] = 0
     """With no method named, the suitable explainer of highest priority is used."""
     per_row: bool = True
     """False if it describes the model as a whole."""
     description: str = ""
+
+    def priority_for(self, case: Case) -> float:
+        return self.priority(case) if callable(self.priority) else self.priority

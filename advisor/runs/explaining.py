@@ -27,7 +27,9 @@ def explain_case(
     case: Case, registry: Registry, method: str | None, row_named: object = True
 ) -> tuple[Explainer, Json]:
     offered = {name: entry.component for name, entry in registry.all("explainer").items()}
-    suitable = sorted((each for each in offered.values() if each.suits(case)), key=lambda each: -each.priority)
+    suitable = sorted(
+        (each for each in offered.values() if each.suits(case)), key=lambda each: -each.priority_for(case)
+    )
     if not offered or not (method or suitable):
         raise InputError(f"No installed explainer takes this {case.task.name} model.")
     if (explainer := offered.get(method.lower()) if method else suitable[0]) is None:

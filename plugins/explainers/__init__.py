@@ -18,8 +18,23 @@ def _survlime(name: str, norm: str, description: str, *options: str) -> Explaine
     )
 
 
-def _has_network(case: Case) -> bool:
-    return bool(case.files and any(hasattr(estimator, "activations") for estimator, _, _ in case.files.members))
+def _share_with(method: str, case: Case) -> float:
+    """The weight in the model of the members that have this method."""
+    return sum(weight for own, _, weight in case.files.members if hasattr(own, method)) if case.files else 0.0
+
+
+def _of_members(name: str, module: str, method: str, needs: str, description: str) -> Explainer:
+    """A map from some members of a blend. The default is the one that speaks for most of it."""
+    return Explainer(
+        name=name,
+        tasks=[CLASSIFICATION],
+        explain=lazily(f"explainers.{module}.explain"),
+        suits=lambda case: _share_with(method, case) > 0,
+        needs=f"a model with {needs} in it",
+        options=["label"],
+        priority=lambda case: 3 + _share_with(method, case),
+        description=description,
+    )
 
 
 @hookimpl
@@ -52,15 +67,15 @@ def advisor_explainers() -> list[Explainer]:
             options=["margin", "label", "freeze", "bounds", "swarm", "particles", "iterations"],
             description="the smallest change that moves the prediction by a margin",
         ),
-        Explainer(
-            name="score-cam",
-            tasks=[CLASSIFICATION],
-            explain=lazily("explainers.score_cam.explain"),
-            suits=_has_network,
-            needs="a model with an image network in it",
-            options=["label"],
-            priority=3,
-            description="where in the picture the networks find a class",
+        _of_members(
+            "score-cam",
+            "score_cam",
+            "activations",
+            "an image network",
+            "where in the picture the networks find a class",
+        ),
+        _of_members(
+            "evidence", "evidence", "spot_shares", "`multiple_instance`", "which of a head's spots speak for a class"
         ),
         Explainer(
             name="occlusion",

@@ -43,11 +43,15 @@ class SpotNet(nn.Module):
         self.register_buffer("scale", torch.ones(spots, features))
         self.register_buffer("log_prior", torch.zeros(classes))
 
-    def members(self, x: Tensor) -> Tensor:
-        """Logits as (rows, neighbours, members, classes)."""
+    def scores(self, x: Tensor) -> Tensor:
+        """As (rows, neighbours, slices, spots, members, classes). Dark spots start with less say: most are fluid."""
         x = ((x - self.centre) / self.scale).clamp(-5, 5)
         bright, dark = (kind(own) for kind, own in zip(self.kinds, x.split(BRIGHT_SPOTS, -2), strict=True))
-        return torch.cat([bright, dark - 2], 3).logsumexp((2, 3))
+        return torch.cat([bright, dark - 2], 3)
+
+    def members(self, x: Tensor) -> Tensor:
+        """Logits as (rows, neighbours, members, classes)."""
+        return self.scores(x).logsumexp((2, 3))
 
     def forward(self, x: Tensor) -> Tensor:
         """Half of the say is the row's own, and half is spread over the slices around it."""
@@ -77,3 +81,9 @@ class MultipleInstance(BalancedClassifier):
         """Each member learns for itself, so that their mean is steadier than any."""
         logits = self.network.members(batch)[:, 0].mT
         return functional.cross_entropy(logits, labels[:, None].expand(-1, SPOT_MEMBERS))
+
+    @torch.no_grad()
+    def spot_shares(self, row: Array, label: int) -> Array:
+        """One row's own spots, as (slices, spots): the share of each in the evidence for a class."""
+        scores = self.network.scores(tensor(row))[0, row.shape[1] // 2, ..., label]
+        return (scores - scores.logsumexp((0, 1))).exp().mean(-1).cpu().numpy()

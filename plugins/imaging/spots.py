@@ -1,13 +1,16 @@
 """Finds the spots of each slice that look most like a lesion, and describes each with its surroundings."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from advisor.plugin import Array
 
-from ..common.morphology import highest
+from ..common.morphology import highest, lowest
 from .head import Head, excess_of
 from .midline import SIDE
-from .sizes import BRIGHT_SPOTS, DARK_SPOTS
+from .sizes import BRIGHT_SPOTS, DARK_SPOTS, DEEP_SPOTS
 
 _WIDEST, _NO_BRAIN = 21, -1
 
@@ -22,11 +25,32 @@ def _peaks(saliency: Array, count: int) -> tuple[Array, Array]:
     return np.divmod(np.column_stack(found), SIDE)
 
 
-def _described(head: Head, sign: int, count: int) -> Array:
-    solid, thick = head.solid(2, sign), head.solid(3, sign)
-    smooth, excess = excess_of(solid)
-    saliency = smooth + excess / 2 + thick / 3 if sign > 0 else excess + thick / 3
-    (rows, columns), last = _peaks(np.where(head.brain, saliency, _NO_BRAIN), count), len(solid) - 1
+class _Found(NamedTuple):
+    """The spots of one kind, and the maps that they were found in."""
+
+    sign: int
+    """1 for bright ones and -1 for dark."""
+    rows: Array
+    columns: Array
+    maps: tuple[Array, Array, Array, Array]
+
+
+def _find(head: Head) -> Iterator[_Found]:
+    deep = lowest(head.brain, 9)
+    # The rim that the skull leaves can outshine every lesion, so some bright spots are sought away from it.
+    bright = [(BRIGHT_SPOTS - DEEP_SPOTS, head.brain & ~deep), (DEEP_SPOTS, deep)]
+    for sign, regions in ((1, bright), (-1, [(DARK_SPOTS, head.brain)])):
+        solid, thick = head.solid(2, sign), head.solid(3, sign)
+        smooth, excess = excess_of(solid)
+        # Ventricles are dark on both sides, so only what the mirror side lacks counts as a dark spot.
+        saliency = (smooth + excess / 2 if sign > 0 else np.minimum(smooth, excess)) + thick / 3
+        peaks = [_peaks(np.where(region, saliency, _NO_BRAIN), count) for count, region in regions]
+        rows, columns = np.concatenate(peaks, axis=2)
+        yield _Found(sign, rows, columns, (solid, thick, smooth, excess))
+
+
+def _described(head: Head, found: _Found) -> Array:
+    (sign, rows, columns, (solid, thick, smooth, excess)), last = found, len(head.aligned) - 1
     slices = np.arange(len(solid))[:, None]
 
     def near(values: Array, size: int = 1, mirrored: bool = False, slices_on: int = 0) -> Array:
@@ -77,4 +101,9 @@ def _described(head: Head, sign: int, count: int) -> Array:
 
 def scan_spots(head: Head) -> Array:
     """(slices, spots, features), with the bright spots before the dark ones."""
-    return np.concatenate([_described(head, 1, BRIGHT_SPOTS), _described(head, -1, DARK_SPOTS)], axis=1)
+    return np.concatenate([_described(head, each) for each in _find(head)], axis=1)
+
+
+def spot_places(head: Head) -> Array:
+    """The rows and the columns of those spots, as (2, slices, spots)."""
+    return np.concatenate([(each.rows, each.columns) for each in _find(head)], axis=2)
