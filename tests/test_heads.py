@@ -44,7 +44,7 @@ def test_the_lesions_are_spots_and_an_empty_slice_has_numbers_too():
     spots = Spots({}, None).transform(scan, np.zeros(4))
     assert spots.shape == (4, 7, 1, sizes.BRIGHT_SPOTS + sizes.DARK_SPOTS, sizes.SPOT_FEATURES)
     assert np.isfinite(spots).all()
-    bright, dark = spots[1, 3, 0, [sizes.BRIGHT_SPOTS - sizes.DEEP_SPOTS, sizes.BRIGHT_SPOTS]]
+    bright, dark = spots[1, 3, 0, [0, sizes.BRIGHT_SPOTS]]
     assert (bright[0], dark[0]) == approx((0.3, 0.2), abs=0.02)
     assert (bright[_ROW], dark[_ROW]) == approx((43.5, 85.5), abs=5)
     assert (spots[0, 4] == spots[1, 3]).all()
@@ -53,9 +53,9 @@ def test_the_lesions_are_spots_and_an_empty_slice_has_numbers_too():
 
 def test_one_telling_spot_anywhere_decides_the_class_and_neighbours_have_a_smaller_say():
     random, y = np.random.default_rng(0), np.arange(900) % 3
-    X = random.normal(size=(900, 1, 1, 10, 5))
-    X[y == 1, 0, 0, random.integers(8, size=300), 0] += 6
-    X[y == 2, 0, 0, random.integers(8, 10, size=300), 1] += 6
+    X = random.normal(size=(900, 1, 1, 8, 5))
+    X[y == 1, 0, 0, random.integers(6, size=300), 0] += 6
+    X[y == 2, 0, 0, random.integers(6, 8, size=300), 1] += 6
     params, context = {"width": 4, "steps": 120}, Context("classification", 0, outputs=3)
     fitted = MultipleInstance(params, context).fit(X[300:], y[300:], np.arange(600))
     assert (fitted.predict_proba(X[:300]).argmax(axis=1) == y[:300]).mean() > 0.9

@@ -10,7 +10,7 @@ from advisor.plugin import Array
 from ..common.morphology import highest, lowest
 from .head import Head, excess_of
 from .midline import SIDE
-from .sizes import BRIGHT_SPOTS, DARK_SPOTS, DEEP_SPOTS
+from .sizes import BRIGHT_SPOTS, DARK_SPOTS
 
 _WIDEST, _NO_BRAIN = 21, -1
 
@@ -36,17 +36,15 @@ class _Found(NamedTuple):
 
 
 def _find(head: Head) -> Iterator[_Found]:
-    deep = lowest(head.brain, 9)
-    # The rim that the skull leaves can outshine every lesion, so some bright spots are sought away from it.
-    bright = [(BRIGHT_SPOTS - DEEP_SPOTS, head.brain & ~deep), (DEEP_SPOTS, deep)]
-    for sign, regions in ((1, bright), (-1, [(DARK_SPOTS, head.brain)])):
+    rim = head.brain & ~lowest(head.brain, 5)
+    for sign, count in ((1, BRIGHT_SPOTS), (-1, DARK_SPOTS)):
         solid, thick = head.solid(2, sign), head.solid(3, sign)
         smooth, excess = excess_of(solid)
         # Ventricles are dark on both sides, so only what the mirror side lacks counts as a dark spot.
         saliency = (smooth + excess / 2 if sign > 0 else np.minimum(smooth, excess)) + thick / 3
-        peaks = [_peaks(np.where(region, saliency, _NO_BRAIN), count) for count, region in regions]
-        rows, columns = np.concatenate(peaks, axis=2)
-        yield _Found(sign, rows, columns, (solid, thick, smooth, excess))
+        if sign > 0 and rim.any():  # in a coarse scan, the glow of the skull would take every place
+            saliency[rim] -= max(0, np.quantile(saliency[rim], 0.9))
+        yield _Found(sign, *_peaks(np.where(head.brain, saliency, _NO_BRAIN), count), (solid, thick, smooth, excess))
 
 
 def _described(head: Head, found: _Found) -> Array:
