@@ -33,11 +33,8 @@ def settings_to_try(trial: Trial, several: bool) -> list[Candidate]:
     quick = [each for each in candidates if each.recipe.reducers == guess.recipe.reducers and each.cost <= limit]
     found = list(dict.fromkeys([guess, *(best_guess(quick, free, capacity_ratio) for capacity_ratio in _RATIOS)]))
     if several and len(found) == 1:  # its start fixes its size, and one gap alone is mostly chance
-        alike = [
-            c
-            for c in quick
-            if all(c.position[k] == guess.position[k] for k in trial.family.flavours if k in c.position)
-        ]
+        flavour = {name: guess.recipe.params.get(name) for name in trial.family.flavours}
+        alike = [each for each in quick if all(each.recipe.params.get(k) == v for k, v in flavour.items())]
         found = list(dict.fromkeys([guess, min(alike, key=lambda each: each.capacity)]))
     return found if limit == _SECONDS_A_FIT else found[: 2 if several else 1]
 

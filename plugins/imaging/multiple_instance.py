@@ -46,7 +46,8 @@ class SpotNet(nn.Module):
     def scores(self, x: Tensor) -> Tensor:
         """As (rows, neighbours, slices, spots, members, classes). Dark spots start with less say: most are fluid."""
         x = ((x - self.centre) / self.scale).clamp(-5, 5)
-        bright, dark = (kind(own) for kind, own in zip(self.kinds, x.split(BRIGHT_SPOTS, -2), strict=True))
+        pairs = zip(self.kinds, x.split([BRIGHT_SPOTS, DARK_SPOTS], -2), strict=True)
+        bright, dark = (kind(own) for kind, own in pairs)
         return torch.cat([bright, dark - 2], 3)
 
     def members(self, x: Tensor) -> Tensor:
