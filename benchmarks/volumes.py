@@ -21,11 +21,11 @@ WIDENING = 4
 PAPER = {"mu": 0.15, "lambda1": 1.7, "trust": 0, "in_3d": False}
 
 
-def _boxes(mask: np.ndarray):
-    """Each slice's number, and its bounding box widened."""
+def _boxes(mask: np.ndarray, widening=lambda: WIDENING):
+    """Each slice's number, and its bounding box with each side moved out."""
     for number in np.flatnonzero(mask.any(axis=(0, 1))):
         (box,) = ndimage.find_objects(mask[..., number].astype(np.uint8))
-        yield number, tuple(slice(max(0, axis.start - WIDENING), axis.stop + WIDENING) for axis in box)
+        yield number, tuple(slice(max(0, axis.start - widening()), axis.stop + widening()) for axis in box)
 
 
 def _scikit_image(scan: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -58,15 +58,17 @@ def against_scikit_image(work: Path, data: Path) -> str:
     scans = [nibabel.load(source / path) for path in manifest["path"]]
     masks = [nibabel.load(source / path).get_fdata() > 0 for path in manifest["mask"]]
     folder.mkdir(parents=True, exist_ok=True)
-    for patient, scan, mask in zip(manifest["patient"], scans, masks, strict=True):
-        outline = np.zeros(mask.shape, np.uint8)
-        for number, box in _boxes(mask):
-            outline[(*box, number)] = 1
-        nibabel.save(nibabel.Nifti1Image(outline, scan.affine), folder / f"{patient}.nii.gz")
-    paths = {"path": [str(source / path) for path in manifest["path"]], "outline": manifest["patient"] + ".nii.gz"}
-    manifest[["patient"]].assign(**paths).to_csv(folder / "manifest.csv", index=False)
-    truths = [str(source / path) for path in manifest["mask"]]
-    manifest[["patient"]].assign(**paths, mask=truths).to_csv(folder / "with_masks.csv", index=False)
+    widenings = {"even": lambda: WIDENING, "uneven": partial(np.random.default_rng(0).integers, 1, 2 * WIDENING + 1)}
+    files = manifest[["patient"]].join(f"{source}/" + manifest[["path", "mask"]])
+    for kind, widening in widenings.items():
+        files["outline"] = manifest["patient"] + f"-{kind}.nii.gz"
+        for name, scan, mask in zip(files["outline"], scans, masks, strict=True):
+            outline = np.zeros(mask.shape, np.uint8)
+            for number, box in _boxes(mask, widening):
+                outline[(*box, number)] = 1
+            nibabel.save(nibabel.Nifti1Image(outline, scan.affine), folder / name)
+        files.to_csv(folder / f"{kind}.csv", index=False)
+    pd.read_csv(folder / "even.csv").drop(columns="mask").to_csv(folder / "manifest.csv", index=False)
     (folder / "paper.yaml").write_text(json.dumps({"task": "volumetry", "settings": {"chan_vese": PAPER}}))
 
     def ours(spec: Path, core: int) -> dict:
@@ -87,8 +89,8 @@ def against_scikit_image(work: Path, data: Path) -> str:
         }
         return _scores(found, masks) | seconds
 
-    def learning(seed: int, core: int) -> dict:
-        spec = {"task": "volumetry", "data": folder / "with_masks.csv", "seed": seed}
+    def learning(kind: str, seed: int, core: int) -> dict:
+        spec = {"task": "volumetry", "data": folder / f"{kind}.csv", "seed": seed}
         held_out = advisor.run(spec).out_of_fold
         return {"Dice": held_out["dice"].mean(), "volume error": held_out["volume_error"].mean()}
 
@@ -100,7 +102,11 @@ def against_scikit_image(work: Path, data: Path) -> str:
     cases = {
         "advisor": lambda core: ours(ROOT / "specs/mri.yaml", core),
         "advisor, the paper's setting": lambda core: ours(folder / "paper.yaml", core),
-        **{f"advisor with masks, seed {seed}": partial(learning, seed) for seed in range(3)},
+        **{
+            f"advisor with masks, {kind} boxes, seed {seed}": partial(learning, kind, seed)
+            for kind in widenings
+            for seed in range(3)
+        },
         "scikit-image": theirs,
     }
     return markdown(

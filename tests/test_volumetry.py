@@ -10,7 +10,7 @@ from scipy import ndimage
 import advisor
 from advisor.plugin import Item
 from advisor.registry import installed
-from advisor_plugins.volumetry import chan_vese, geometry
+from advisor_plugins.volumetry import chan_vese, geometry, paths, voxels
 
 SPEC = {"task": "volumetry"}
 
@@ -116,3 +116,39 @@ def test_a_learned_contour_follows_the_masks_own_habit_and_predicts_without_them
     assert run.result["recommended"]["members"][0]["family"] == "learned_contour"
     assert run.predict(new)["volume_error"].max() < 0.1
     assert run.predict(new.drop(columns="mask"))["volume_ml"].tolist() == run.predict(new)["volume_ml"].tolist()
+
+
+def test_the_random_walker_gives_what_simulated_walks_do():
+    random, image, region = np.random.default_rng(0), np.zeros((9, 9)), np.pad(np.ones((7, 7), bool), 1)
+    image[2:6, 2:7] = 1
+    prior = (np.arange(9) < 4) & region
+    steps = np.array([[0, 1], [0, -1], [1, 0], [-1, 0]])
+    across_an_edge = np.exp(-paths.EDGE_SHARPNESS * 112 / 18) + paths.LEAK  # 18 of the region's 112 edges differ
+    at, ends = np.tile([3, 3], (4000, 1)), []
+    while len(at):
+        is_alike = image[*at.T][:, None] == image[*(at[:, None] + steps).T].T
+        rates = np.column_stack([np.where(is_alike, 1 + paths.LEAK, across_an_edge), np.full(len(at), paths.STOPPING)])
+        move = (rates.cumsum(axis=1) < (random.random(len(at)) * rates.sum(axis=1))[:, None]).sum(axis=1)
+        ends += prior[*at[move == 4].T].tolist()
+        at = at[move < 4] + steps[move[move < 4]]
+        at = at[region[*at.T]]
+    assert paths.walked(image, region, prior)[3, 3] == approx(sum(ends) / 4000, abs=0.02)
+    assert not paths.walked(image, region & False, prior).any()
+
+
+def test_the_barrier_is_the_least_range_on_a_way_out():
+    image, region = np.zeros((9, 9), np.float32), np.pad(np.ones((7, 7), bool), 1)
+    image[2:7, 2:7], image[3:6, 3:6] = 5, -1
+    assert paths.barrier(image, region)[4, :5].tolist() == [0, 0, 5, 6, 6]
+    image[2, 3] = 2
+    assert paths.barrier(image, region)[4, :5].tolist() == [0, 0, 5, 3, 3]
+    assert not paths.barrier(image, region | True).any()
+
+
+def test_a_learned_contour_copes_with_a_blank_scan_an_outline_of_everything_and_one_of_a_pixel():
+    scan, dot = np.random.default_rng(0).random((2, 12, 12)), np.zeros((2, 12, 12), bool)
+    dot[1, 0, 0] = True
+    for values, outline in ((0 * scan, ~dot), (scan, dot | True), (scan, dot)):
+        features = voxels.voxel_features(values, outline, np.ones(3), 2)
+        assert len(features) == outline.sum()
+        assert np.isfinite(features).all()

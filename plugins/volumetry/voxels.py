@@ -6,8 +6,9 @@ from scipy import ndimage
 from advisor.plugin import Array
 
 from .chan_vese import Settings, centrality_in, segment, tightened
+from .paths import barrier, walked
 
-_FIRST_PASS, _MARGIN, _FAR = Settings(mu=0.5, lambda1=1.7, trust=1.2, in_3d=True), 8, 20.0
+_FIRST_PASS, _MARGIN, _FAR, _BINS = Settings(mu=0.5, lambda1=1.7, trust=1.2, in_3d=True), 8, 20.0, 60
 
 
 def box_around(outline: Array) -> tuple[slice, ...]:
@@ -49,6 +50,29 @@ def _in_line(level: Array) -> list[Array]:
     return [enclosed, enclosed - level, np.minimum(*below), np.maximum(*below)]
 
 
+def _log_odds(level: Array, inner: Array, outer: Array) -> Array:
+    """How much commoner each voxel's level is under the weights `inner` than `outer`, in its slice and the next."""
+    bins = (12 * (level + 1.5)).clip(0, _BINS - 1).astype(int) + _BINS * np.arange(len(level))[:, None, None]
+
+    def density(weights: Array) -> Array:
+        counts = np.bincount(bins.ravel(), weights.ravel(), _BINS * len(level)).reshape(-1, _BINS)
+        smooth = ndimage.gaussian_filter(counts, 1)
+        return smooth / (smooth.sum(axis=1, keepdims=True) + 1e-9) + 2e-3
+
+    return np.log(density(inner) / density(outer)).ravel()[bins]
+
+
+def _along_ray(fine: Array, region: Array) -> list[Array]:
+    """How the level changes on the line from the middle of each slice's region: outwards and inwards."""
+    places = np.indices(fine.shape, np.float32)
+    middles = (places * region).sum(axis=(2, 3), keepdims=True) / region.sum(axis=(1, 2), keepdims=True).clip(min=1)
+    away = places - middles
+    away[0] = 0
+    away /= np.linalg.norm(away, axis=0) + 1e-6
+    seen = [ndimage.map_coordinates(fine, places + far * away, order=1, mode="nearest") for far in (3, 7, -3, -7)]
+    return [seen[0] - seen[2], *(each - fine for each in seen)]
+
+
 def voxel_features(scan: Array, outline: Array, spacing: Array, margin: int) -> Array:
     """A row for each voxel of an outline that usually leaves this `margin`. Slices run along the first axis.
 
@@ -56,11 +80,14 @@ def voxel_features(scan: Array, outline: Array, spacing: Array, margin: int) -> 
     """
     scan, first = scan.astype(np.float32), segment(scan, outline, spacing, _FIRST_PASS)
     centrality = centrality_in(likely := tightened(outline, margin))
-    rim = ndimage.maximum_filter(outline, (1, 3, 3)) & ~first
+    widened = ndimage.maximum_filter(outline, (1, 3, 3))
+    rim = widened & ~first
     lesion, around = (np.median(scan[each if each.any() else outline]) for each in (first, rim))
     level = (scan - around) * np.sign(lesion - around) / (abs(lesion - around) + scan[outline].std() / 4 + 1e-9)
     fine, middle, coarse = (ndimage.gaussian_filter(level, (0, sigma, sigma)) for sigma in (0.8, 2, 5))
     centre, edge, depth = _medians(level, centrality > 0.4), _medians(level, rim), _depth_in(first)
+    barriers = np.array([barrier(*each) for each in zip(fine, likely, strict=True)])
+    odds = [_log_odds(fine, inner, widened & ~likely) for inner in (likely, centrality.clip(min=0))]
     # Nothing that is the same for a whole slice: with few patients, trees would use it to tell who is who.
     maps = [
         *(level, fine, middle, coarse, fine - coarse, fine - centre, fine - edge),
@@ -72,5 +99,9 @@ def voxel_features(scan: Array, outline: Array, spacing: Array, margin: int) -> 
         ndimage.gaussian_filter1d(centrality, 1.2, axis=0),
         *_in_line(np.where(likely, fine, -1)),
         *(_ranks(each, likely) for each in (fine, middle + centrality)),
+        np.array([walked(*each) for each in zip(fine, likely, first, strict=True)]),
+        *(barriers, barriers / (_medians(barriers, centrality > 0.4) + 0.05)),
+        *(*odds, *(ndimage.gaussian_filter(each, (0, 2, 2)) for each in odds)),
+        *_along_ray(fine, likely),
     ]
     return np.column_stack([each[outline].astype(np.float32) for each in maps])
