@@ -1,6 +1,7 @@
 """What a run folder holds, and that it is safe to hand on and to open."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -45,6 +46,14 @@ def test_users_text_stays_text(tmp_path):
     assert "<script>" not in (tmp_path / "run/report.html").read_text()
     cells = ["=1+1", "@SUM(A1)", "-2+3", "-1", "+", "plain"]
     assert as_csv(pd.DataFrame({"=a": cells})).split() == ["'=a", "'=1+1", "'@SUM(A1)", "'-2+3", "-1", "+", "plain"]
+
+
+def test_long_column_names_leave_the_charts_room():
+    def long(name):
+        return "How was it, " * 60 + name
+
+    report = advisor.run(quick("regression", target=long("y")), cohort("regression", 60).rename(columns=long)).report
+    assert re.search(r"<text[^>]*>How was it, How was…[^<]{13}marker</text>", report)
 
 
 def test_a_model_whose_plugin_changed_says_so(trained, tmp_path):

@@ -12,7 +12,8 @@ from pygal.style import Style
 from advisor.plugin import Json
 
 COLOURS = ("#1769aa", "#d9580d", "#1b8a5a", "#8e4fb0", "#b8860b", "#c2387a", "#0e8f9e", "#6b4f2a", "#8a94a0")
-_GREY, _WIDTH, _HEIGHT, _ROW, _LONGEST_LABEL = len(COLOURS) - 1, 420, 290, 20, 24
+_GREY, _WIDTH, _HEIGHT, _ROW = len(COLOURS) - 1, 420, 290, 20
+_USUAL_LABEL, _LONGEST_LABEL, _LONGEST_TITLE, _LETTER = 24, 40, 80, 7
 _DOTS = {"dots": 2.8, "marked": 3.0, "faint": 2.0}
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 MARKS = {"dots": "●", "faint": "●", "dashed": "╌", "guide": "╌", "band": "▇"}
@@ -70,6 +71,12 @@ def _ticks(values: list[float], logarithmic: bool, whole: bool) -> list[Json]:
     return [{"value": each, "label": f"{10.0**each if logarithmic else each:.6g}"} for each in ticks]
 
 
+def _shortened(text: str, longest: int) -> str:
+    """Without its middle, since long names often differ at the end. pygal loops for ever if text leaves it no room."""
+    text, half = _UNPRINTABLE.sub(" ", text), (longest - 1) // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[-half:]}"
+
+
 def svg(chart: Json) -> Markup:
     rows, logarithmic = chart.get("rows"), chart.get("logarithmic", "")
 
@@ -88,9 +95,9 @@ def svg(chart: Json) -> Markup:
         for at, axis in enumerate("xy")
     )
     if rows:
-        up = [{"value": -at, "label": _UNPRINTABLE.sub(" ", name) or " "} for at, name in enumerate(rows)]
+        up = [{"value": -at, "label": _shortened(name, _LONGEST_LABEL) or " "} for at, name in enumerate(rows)]
     plot = pygal.XY(
-        width=_WIDTH,
+        width=_WIDTH + _LETTER * max(0, *(len(each["label"]) - _USUAL_LABEL for each in up)),
         height=70 + _ROW * (len(rows) + 1) if rows else _HEIGHT,
         margin=6,
         margin_right=16,
@@ -99,8 +106,8 @@ def svg(chart: Json) -> Markup:
         js=[],
         show_legend=False,
         show_x_guides=True,
-        x_title=chart["x"],
-        y_title=None if rows else chart["y"],
+        x_title=_shortened(chart["x"], _LONGEST_TITLE),
+        y_title=None if rows else _shortened(chart["y"], _LONGEST_TITLE),
         x_labels=across,
         y_labels=up,
         xrange=(across[0]["value"], across[-1]["value"]),
