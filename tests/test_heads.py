@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
-from scipy import ndimage
+from scipy import ndimage, special
+from sklearn.linear_model import LogisticRegression
 
 from advisor.plugin import Context
 from advisor_plugins.common import morphology
@@ -64,3 +65,20 @@ def test_one_telling_spot_anywhere_decides_the_class_and_neighbours_have_a_small
     assert loaded.predict_proba(X[5:9]) == approx(fitted.predict_proba(X[:300])[5:9], abs=1e-5)
     none, beside, own = loaded.predict_proba(X[[[0, 0, 0], [1, 0, 0], [0, 1, 0]], 0])[:, 1]
     assert none < beside < own
+
+
+def test_risks_are_not_too_bold_when_a_network_could_learn_who_is_who():
+    """Each patient has a look and a risk of their own. Only the first feature carries over to others."""
+
+    def cohort(patients, seed):
+        random, patient = np.random.default_rng(seed), np.repeat(np.arange(patients), 20)
+        X = random.normal(size=(patients, 1, 1, 8, 12))[patient] + 0.3 * random.normal(size=(len(patient), 1, 1, 8, 12))
+        y = (1.5 * random.normal(size=patients)[patient] + random.logistic(size=len(patient)) > 2).astype(int)
+        X[y == 1, 0, 0, 0, 0] += 2
+        return X, y, patient
+
+    seen, (X, y, _) = cohort(40, 0), cohort(600, 1)
+    fitted = MultipleInstance({"width": 16, "steps": 200}, Context("classification", 0, outputs=2)).fit(*seen)
+    risks = fitted.predict_proba(X)[:, 1]
+    assert LogisticRegression(C=1e6).fit(special.logit(risks)[:, None], y).coef_[0, 0] > 0.8  # 0.6 if uncalibrated
+    assert risks.mean() == approx(seen[1].mean(), rel=0.2)

@@ -44,6 +44,17 @@ class Head:
         return np.where(self.brain, opened(np.where(self.brain, sign * self.relative, -1), size), 0).clip(min=-0.5)
 
     @cached_property
+    def grain(self) -> Array:
+        """The local SD of the brain's fine detail, which is mostly the scan's noise. The skull's rim has no say."""
+        inner = lowest(self.brain, 3).astype(np.float32)
+
+        def local_mean(values: Array, size: int) -> Array:
+            total, weight = (ndimage.uniform_filter(each, (1, size, size)) for each in (values * inner, inner))
+            return total / (weight + 0.02)
+
+        return np.sqrt(local_mean(np.square(self.relative - local_mean(self.relative, 7)), 13).clip(min=0))
+
+    @cached_property
     def outside(self) -> Array:
         """Beyond the skull."""
         return ~np.array([filled(each) for each in highest(self.brain, 3) | self.bone])

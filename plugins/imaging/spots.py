@@ -93,6 +93,9 @@ def _described(head: Head, found: _Found) -> Array:
         np.log1p(np.abs(columns - (SIDE - 1) / 2)),
         rows,
         *head.place.T[..., None],
+        # The same contrast means less in a noisy scan.
+        near(head.grain)[..., 0],
+        np.median(head.grain[head.brain]) if head.brain.any() else 0,
     ]
     return np.stack(np.broadcast_arrays(*measures), axis=-1, dtype=np.float32)
 

@@ -28,7 +28,7 @@ class BalancedClassifier(TorchClassifier):
     def kl_weight(self, rows: int) -> float:
         return 1 / rows
 
-    def loss(self, batch: Tensor, labels: Tensor) -> Tensor:
+    def loss(self, batch: Tensor, labels: Tensor, rows: Array) -> Tensor:
         return functional.cross_entropy(self.network(batch), labels)
 
     def train(self, X: Array, y: Array, groups: Array, stops: Sequence[int]) -> Iterator[None]:
@@ -47,7 +47,7 @@ class BalancedClassifier(TorchClassifier):
         for step, rows in enumerate(
             random.choice(len(y), (steps, self.batch), p=1 / shares[y] / len(y) / self.classes)
         ):
-            loss = self.loss(self.augmented(tensor(X[rows]), random), torch.as_tensor(y[rows], device=device()))
+            loss = self.loss(self.augmented(tensor(X[rows]), random), torch.as_tensor(y[rows], device=device()), rows)
             # The prior comes in gradually, or it would silence the network before it had learned anything.
             loss = loss + min(1, 2 * step / steps) * self.kl_weight(len(y)) * sum(
                 layer.kl() for layer in uncertain_layers(network)

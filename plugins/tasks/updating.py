@@ -57,12 +57,16 @@ class Revision:
     roughness: float = 0.0
     """A penalty on the differences between neighbouring columns' levels."""
 
+    def recalibration(self) -> Json:
+        """The `level` and the `slope` alone."""
+        return self._fit(f"{self.level_name} and the slope", np.empty((len(self.predicted), 0)), None)
+
     def steps(self, X: Array) -> list[Json]:
         """The level alone; with the slope; and, if there are columns, with ever larger changes to their effects."""
         centre = X.mean(axis=0)
         axes = decompose(X - centre)[1][:, :_MOST_AXES] if X.size else np.empty((0, 0))
-        turned, plain = (X - centre) @ axes, np.empty((len(X), 0))
-        found = [self._fit(self.level_name, plain, 1.0), self._fit(f"{self.level_name} and the slope", plain, None)]
+        turned = (X - centre) @ axes
+        found = [self._fit(self.level_name, np.empty((len(X), 0)), 1.0), self.recalibration()]
         for variance in _DEPARTURES if axes.size else ():
             own = self._fit("every effect, shrunk towards the old model", turned, None, X.var(axis=0).sum() / variance)
             coef = axes @ np.array(own["coef"])
