@@ -10,7 +10,7 @@ from pytest import approx  # noqa: PT013
 from samples import with_status
 
 import advisor
-from advisor.plugin import Reducer
+from advisor.plugin import Context, Reducer
 from advisor.registry import installed
 from advisor.spec.loading import load_spec
 from advisor_plugins.families.spaces import with_features
@@ -46,6 +46,22 @@ def test_slices_are_judged_with_their_neighbours_and_pooled_by_patient(tmp_path)
     assert predicted["patient_p_1"].equals(predicted.groupby("patient")["p_1"].transform("max"))
     with pytest.warns(UserWarning, match="no neighbours"):
         run.predict(new[["path", "age"]])
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["histogram", "histogram_3d", "asymmetry", "asymmetry_3d", "time_domain", "covariance", "kinematics", "pinch"],
+)
+def test_an_extractor_names_each_of_its_features(name):
+    reducer, random = installed().find("reducer", name).component, np.random.default_rng(0)
+    landmarks = [f"{part}_{axis}" for part in ("thumb_tip", "index_tip", "wrist", "middle_mcp") for axis in "xy"]
+    channels = landmarks if reducer.takes == "signal" else ["red", "green", "blue"]
+    shape = {"image": (3, 20, 20), "volume": (3, 2, 20, 20), "signal": (120, 8)}[reducer.takes]
+    extractor = reducer.build(
+        {"channels": 4, "samples": 0}, Context("classification", 0, channels={reducer.takes: channels})
+    )
+    table = extractor.transform(random.random((2, *shape)), *[np.zeros(2)] * reducer.uses_neighbours)
+    assert len(set(extractor.get_feature_names_out())) == table.shape[1]
 
 
 def test_the_screen_sizes_networks_before_anything_trains():
@@ -229,7 +245,7 @@ def test_an_update_trains_on_from_the_stored_weights_only_if_that_is_better(tmp_
     run = advisor.run(spec("emg", models=["prototypical"], settings=settings, trials=3), data[old], jobs=1)
     scopes = run.result["scopes"]
     assert [each["scope"] for each in scopes][-1] == "on 8 sensors"
-    assert "The least that is within noise of its best is on" in " ".join(repr(run).split())
+    assert "It stays within noise of its best on" in " ".join(repr(run).split())
     new = data[~old].assign(subject=lambda frame: [f"n{row // 2}" for row in range(len(frame))])
     names = sorted(set(data["gesture"]))
     other = new.assign(gesture=new["gesture"].map(dict(zip(names, names[1:] + names[:1], strict=True))))

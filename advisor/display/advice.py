@@ -197,7 +197,9 @@ def side_advice(record: RunSection) -> list[tuple[str, str]]:
     ours, its = record.estimate.value, simplest.estimate.value
     cost = "" if ours is None or its is None else f", a difference of {number(round(its - ours, 3))}"
     for head, model in (("Simplest", simplest), ("Linear", record.linear), ("Points", record.points)):
-        if model:
+        if model is simplest and simplest.members == record.recommended.members:
+            lines.append((head, "The same model."))
+        elif model:
             compared = model is simplest and not record.update
             name, score = model_name(model), f"{record.metric_label} {with_interval(model.estimate)}"
             items = f" ({listing((each.feature for each in model.items), 8)})" * bool(model.items)
@@ -245,7 +247,7 @@ def scope_advice(record: RunSection) -> list[str]:
             for each in reversed(own)
         ]
         least = next(each.scope for each in own if each.within_noise)
-        enough = f" The least that is within noise of its best is {least}." * (sum(bool(e.estimate) for e in own) > 1)
+        enough = f" It stays within noise of its best {least}." * (sum(bool(e.estimate) for e in own) > 1)
         lines.append(f"{family}: {'; '.join(told)}.{enough}")
     forecast = record.screen.forecast if record.scopes else None
     steps = [each for each in (forecast.steps if forecast else ()) if each.epsilon < each.before]

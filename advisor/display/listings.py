@@ -46,7 +46,7 @@ def family_lines(family: FamilyFate) -> list[str]:
             "Kept: " + "; ".join(f"{name} {_span(values)}" for name, values in family.surviving_values.items())
         )
     for size in family.sizes:
-        settings = ", ".join(f"{name} {_span(values)}" for name, values in size.settings.items())
+        settings = ", ".join(f"{name} {_span(values)}" for name, values in size.settings.items()) or "every setting"
         lines.append(f"  {settings}: V = {size.capacity:.5g}, V/(C·m) = {size.capacity_ratio:.2g}, {size.status}")
     return lines + family_fate(family)
 

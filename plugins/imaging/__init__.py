@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from advisor.plugin import Family, Formula, Params, Profile, Reducer, Size, Space, hookimpl
@@ -39,6 +40,15 @@ def _channels(profile: Profile) -> int:
 
 @hookimpl
 def advisor_reducers() -> list[Reducer]:
+    by_slice, by_volume = _for_pictures_and_volumes(
+        "asymmetry",
+        description="left-right differences of an aligned head",
+        build=lazily("imaging.extractors.Asymmetry"),
+        effect=lambda params, profile: with_features(profile, ASYMMETRY_FEATURES),
+        cost=lambda params, profile: 4e-3 * _slices(profile),
+        uses_neighbours=True,
+        offered=lambda profile: False,
+    )
     return [
         *_for_pictures_and_volumes(
             "histogram",
@@ -47,14 +57,11 @@ def advisor_reducers() -> list[Reducer]:
             effect=lambda params, profile: with_features(profile, HISTOGRAM_FEATURES * _channels(profile)),
             cost=lambda params, profile: 2e-3 * _slices(profile),
         ),
-        *_for_pictures_and_volumes(
-            "asymmetry",
-            description="left-right differences of an aligned head",
-            build=lazily("imaging.extractors.Asymmetry"),
-            effect=lambda params, profile: with_features(profile, ASYMMETRY_FEATURES),
-            cost=lambda params, profile: 4e-3 * _slices(profile),
-            uses_neighbours=True,
-            offered=lambda profile: False,
+        by_slice,
+        replace(
+            by_volume,
+            build=lazily("imaging.extractors.VolumeAsymmetry"),
+            effect=lambda params, profile: with_features(profile, 2 * (ASYMMETRY_FEATURES - 2)),
         ),
         *_for_pictures_and_volumes(
             "midline",

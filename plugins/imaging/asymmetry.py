@@ -15,6 +15,20 @@ _BRIGHTER = (0.06, 0.12, 0.22)
 _HALF = SIDE // 2
 
 
+def slice_feature_names() -> list[str]:
+    """Of `scan_features`, less the last two, which give the slice's place."""
+    bands = ("at the skull", "near the skull", "deep in the brain")
+    in_a_band = [
+        *(f"area {step} brighter" for step in _BRIGHTER),
+        *(f"{what} {size}" for what in ("brightest", "most one-sided") for size in ("spot", "patch")),
+    ]
+    others = ("darkest patch", "thickest scalp spot", "thickest scalp patch", "scalp area", "brain area", "bone area")
+    measures = [*(f"{name} {band}" for band in bands for name in in_a_band), *others]
+    own = [f"{name}, {of}" for of in ("larger side", "left-right difference") for name in measures]
+    own += ["brain's median", "brain's SD", "brain's size"]
+    return [*own, *(f"{name}, over nearby slices" for name in own)]
+
+
 def _extremes(values: Array) -> list[float]:
     """The means of the highest 4 and 40 values."""
     top = np.sort(np.append(values[values > 0], np.zeros(40)))[-40:]

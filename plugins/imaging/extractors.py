@@ -10,10 +10,12 @@ from advisor.plugin import Array
 from ..common.building import Extractor
 from ..common.morphology import opened
 from ..common.resizing import resized
-from .asymmetry import scan_features
+from .asymmetry import scan_features, slice_feature_names
 from .head import Head
 from .sizes import HALVES_SIDE, HISTOGRAM_BINS, SPOT_REACH, THUMBNAIL, VOLUME_SLICES
 from .spots import scan_spots
+
+_QUANTILES = (0.002, 0.05, 0.5, 0.95, 0.998)
 
 
 def _heads(X: Array, stacks: Array) -> Iterator[Head]:
@@ -32,10 +34,19 @@ class Histogram(Extractor):
     def transform(self, X: Array) -> Array:
         return np.array([np.concatenate([self._of(each) for each in row.astype(np.float32)]) for row in X])
 
+    def get_feature_names_out(self) -> list[str]:
+        measures = [
+            *(f"share in bin {at + 1} of {HISTOGRAM_BINS}" for at in range(HISTOGRAM_BINS)),
+            *(f"{of} p{100 * share:g}" for of in ("value", "fine contrast", "coarse contrast") for share in _QUANTILES),
+            *(f"mean in row {row + 1}, column {column + 1}" for row, column in np.ndindex(THUMBNAIL, THUMBNAIL)),
+        ]
+        channels = self.context.channels.get("image") or self.context.channels["volume"]
+        return [f"{channel} {name}" for channel in channels for name in measures]
+
     def _of(self, channel: Array) -> Array:
         shares = np.sqrt(np.histogram(channel, HISTOGRAM_BINS, (0, 1))[0] / channel.size)
         contrasts = [channel - ndimage.uniform_filter(channel, size) for size in (3, 9)]
-        quantiles = [np.quantile(each, [0.002, 0.05, 0.5, 0.95, 0.998]) for each in (channel, *contrasts)]
+        quantiles = [np.quantile(each, _QUANTILES) for each in (channel, *contrasts)]
         flat = channel.reshape(-1, *channel.shape[-2:]).mean(axis=0)
         return np.concatenate([shares, *quantiles, resized(flat, (THUMBNAIL, THUMBNAIL)).ravel()])
 
@@ -48,10 +59,19 @@ class Resize(Extractor):
 
 class Asymmetry(Extractor):
     def transform(self, X: Array, stacks: Array) -> Array:
-        tables = [scan_features(head) for head in _heads(X, stacks)]
-        if X.ndim == 4:
-            return np.vstack(tables)
-        return np.array([[*own[:, :-2].max(axis=0), *own[:, :-2].mean(axis=0)] for own in tables])
+        return np.vstack([scan_features(head) for head in _heads(X, stacks)])
+
+    def get_feature_names_out(self) -> list[str]:
+        return [*slice_feature_names(), "size against the largest slice", "slices past the largest"]
+
+
+class VolumeAsymmetry(Extractor):
+    def transform(self, X: Array, stacks: Array) -> Array:
+        tables = (scan_features(head)[:, :-2] for head in _heads(X, stacks))
+        return np.array([[*own.max(axis=0), *own.mean(axis=0)] for own in tables])
+
+    def get_feature_names_out(self) -> list[str]:
+        return [f"{name}, {of}" for of in ("highest slice", "mean slice") for name in slice_feature_names()]
 
 
 class Midline(Extractor):

@@ -5,7 +5,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from advisor.plugin import Array
 
-WINDOW, _BANDS, CHANNEL_FEATURES, JOINT_MEASURES = 50, 4, 14, 6
+WINDOW, _BANDS = 50, 4
+CHANNEL_NAMES = (
+    *("relative MAV", "relative RMS", "relative waveform length", "share of MAV", "mean MAV of all sensors"),
+    *("variation of MAV", "zero crossings", "slope sign changes"),
+    *(f"power in band {band + 1} of {_BANDS}" for band in range(_BANDS)),
+    *("correlation with the sensor before", "correlation with the second before"),
+)
+JOINT_NAMES = ("mean", "p5", "p95", "change from the start", "log SD", "log speed")
+CHANNEL_FEATURES, JOINT_MEASURES = len(CHANNEL_NAMES), len(JOINT_NAMES)
 OWN_FEATURES, NEIGHBOURS = 12, 5
 """Of `ring_features`: those of a sensor alone, and then those with the next ones in the ring."""
 _STEADY = [0, 1, 2, 3, 4, 6, 7, 8, 9, 10, 11]

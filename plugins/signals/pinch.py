@@ -8,7 +8,8 @@ from advisor.plugin import Array
 
 CLOSED_BELOW, OPEN_ABOVE = 0.25, 0.6
 LANDMARKS = ("thumb_tip", "index_tip", "wrist", "middle_mcp")
-MEASURES = 5
+MEASURE_NAMES = ("least aperture", "amplitude", "frames", "peak speed", "peaks in speed")
+MEASURES = len(MEASURE_NAMES)
 
 
 def has_landmarks(channels: Sequence[str]) -> bool:
@@ -36,7 +37,6 @@ def repetitions(opening: Array) -> list[slice]:
 
 
 def _measures(opening: Array) -> list[float]:
-    """Least aperture, amplitude, frames, peak speed, and the number of peaks in speed."""
     speed = np.abs(np.diff(opening, prepend=opening[0]))
     peaks = (speed[1:-1] > speed[:-2]) & (speed[1:-1] >= speed[2:]) & (speed[1:-1] > 0.2 * speed.max())
     return [opening.min(), np.ptp(opening), len(opening), speed.max(), peaks.sum()]
