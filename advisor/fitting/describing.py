@@ -56,10 +56,14 @@ def score_card(pipeline: Pipeline, task: Task, encoder: Encoder, features: Seque
 def ranking(data: Dataset, blocks: Blocks, steps: list[Step], context: Context, worth: float) -> Arrays:
     encoder = Encoder.fit(blocks["table"], data.features)
     blocks, names = blocks | {"table": encoder.transform(blocks["table"])}, encoder.names(data.features)
+    given = len(names)
     for step in filter(extracts_table, steps):
         transformer = step.build(context).fit(blocks[step.source], data.y.values)
         blocks, names = step.apply(transformer, blocks), names + _extracted_names(step, transformer, context)
-    varying = np.flatnonzero(np.ptp(blocks["table"], axis=0) > 0)
+    # An extractor may repeat a feature for each channel, and the copies would fill the top places.
+    extracted = given + np.sort(np.unique(blocks["table"][:, given:], axis=1, return_index=True)[1])
+    distinct = np.append(np.arange(given), extracted)
+    varying = distinct[np.ptp(blocks["table"], axis=0)[distinct] > 0]
     task, y = data.task.predictor.causes()[0], data.task.predictor.by_cause(data.y)[0]
     random = np.random.default_rng(context.seed)
     patients, resamples = data.y.patient.max() + 1, list[Array]()
