@@ -78,6 +78,14 @@ def test_a_stored_run_of_format_1_predicts_as_it_did(task):
     assert run.explain(folder.with_suffix(".csv"), 1)["summary"]
 
 
+@pytest.mark.parametrize(("name", "column"), [("heads", "p_0"), ("signals", "p_rest"), ("outlines", "volume_ml")])
+def test_a_stored_run_of_files_describes_them_as_it_did(name, column):
+    """Their features are computed anew for each prediction, in single precision."""
+    folder = Path(__file__).parent / "stored" / f"format-1-{name}"
+    table = folder.with_suffix(".csv")
+    assert advisor.load(folder).predict(table)[column].tolist() == pytest.approx(pd.read_csv(table)[column], rel=0.01)
+
+
 def test_a_stored_run_can_be_refitted():
     run = advisor.load(Path(__file__).parent / "stored/format-1-regression")
     new = cohort("regression", 5, 1)

@@ -1,0 +1,43 @@
+task: classification
+target:
+- hemorrhage
+data: example:stroke_phantom
+missing: []
+missing_outcome: ask
+imputation: search
+detection_limits: false
+group: patient
+ignore: []
+categorical: []
+trusted: []
+near_copies: group
+rules: []
+inputs:
+  path: image
+expected: {}
+models:
+- multiple_instance
+settings:
+  multiple_instance:
+    width:
+    - 2
+    steps:
+    - 30
+screen: true
+delta: 0.05
+band:
+- 0.01
+- 1.5
+group_correlation: 0.5
+costs: {}
+engine: optuna
+effort: quick
+folds: 2
+seed: 0
+learning_curve: false
+points: false
+intervals: false
+labels: {}
+units: {}
+plugins: []
+promotion: automatic
