@@ -6,6 +6,7 @@ import pytest
 from samples import cohort, noise, quick
 
 import advisor
+from advisor.data.delimited import read_text
 from advisor.data.study import load_study
 from advisor.registry import installed
 from advisor.spec.loading import load_spec
@@ -44,6 +45,16 @@ def read(tmp_path, content, **keys):
 )
 def test_a_file_as_saved_reads_like_the_clean_one(tmp_path, saved):
     assert read(tmp_path, saved).fingerprint == read(tmp_path, TEXT).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("level", "encoding"),
+    [("≥65", "utf-8"), ("≤5", "utf-8"), ("−", "utf-8"), ("Zürich", "cp1252"), ("тяжёлая", "cp1251")],
+)
+def test_signs_and_letters_arrive_as_they_were_typed(tmp_path, level, encoding):
+    text = "id,group,y\n" + "".join(f"p{row},{level if row % 2 else 'other'},{row % 3}\n" for row in range(40))
+    (tmp_path / "data.csv").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "data.csv", None, 100) == text
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -39,7 +40,9 @@ def read_text(path: Path, encoding: str | None, most_rows: int) -> str:
             return path.read_bytes().decode(encoding).lstrip("\ufeff")
         except (LookupError, ValueError) as error:
             raise DataError(f"Cannot read {path} as {encoding}: {error}.") from None
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=0.9).best()
+    readings = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
+    # The library ranks by how much a reading looks like prose, and finds ≥ less so than its three bytes in cp1252.
+    decoded = min(readings, key=lambda each: each.encoding != "utf_8", default=None)
     if decoded is None or "\0" in str(decoded):
         raise DataError(f"{path} is not a text table in a usual encoding. Set `encoding:`, or save it as UTF-8 CSV.")
     return str(decoded).lstrip("\ufeff")
