@@ -10,6 +10,7 @@ from pytest import approx  # noqa: PT013
 from samples import with_status
 
 import advisor
+from advisor.fitting.feature_extraction import Extracted
 from advisor.plugin import Context, Reducer
 from advisor.registry import installed
 from advisor.spec.loading import load_spec
@@ -62,6 +63,12 @@ def test_an_extractor_names_each_of_its_features(name):
     )
     table = extractor.transform(random.random((2, *shape)), *[np.zeros(2)] * reducer.uses_neighbours)
     assert len(set(extractor.get_feature_names_out())) == table.shape[1]
+
+    # A plugin's reader need not name its channels.
+    unnamed = reducer.build(extractor.params, Context("classification", 0)).get_feature_names_out()
+    assert len(Extracted(reducer).fit(table, None).names(unnamed)) == len(
+        Extracted(reducer).fit(table, None).names(None)
+    )
 
 
 def test_the_screen_sizes_networks_before_anything_trains():

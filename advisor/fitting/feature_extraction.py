@@ -55,8 +55,9 @@ class Extracted:
         return Encoder(self._state).transform(X) if self._is_table else X
 
     def names(self, given: Sequence[str] | None) -> list[str]:
-        """The names of its output's columns, given the reducer's own names for its features if it has any."""
-        own = given or [f"{self._name} {at + 1}" for at in range(len(self._state["numeric"]))]
+        """The names of its output's columns, given the reducer's own names if it has one for each feature."""
+        numbered = [f"{self._name} {at + 1}" for at in range(len(self._state["numeric"]))]
+        own = given if given and len(given) == len(numbered) else numbered
         return Encoder(self._state).names([Feature(name, "numeric") for name in own])
 
     def get_state(self) -> Arrays:

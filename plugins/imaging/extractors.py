@@ -40,7 +40,7 @@ class Histogram(Extractor):
             *(f"{of} p{100 * share:g}" for of in ("value", "fine contrast", "coarse contrast") for share in _QUANTILES),
             *(f"mean in row {row + 1}, column {column + 1}" for row, column in np.ndindex(THUMBNAIL, THUMBNAIL)),
         ]
-        channels = self.context.channels.get("image") or self.context.channels["volume"]
+        channels = self.context.channels.get("image") or self.context.channels.get("volume", ())
         return [f"{channel} {name}" for channel in channels for name in measures]
 
     def _of(self, channel: Array) -> Array:

@@ -46,8 +46,8 @@ class TimeDomain(Sensors):
         return super().transform(X).reshape(len(X), -1)
 
     def get_feature_names_out(self) -> list[str]:
-        sensors = self.context.channels["signal"]
-        return _by_sensor(sensors[at] for at in evenly_spaced(self.params["channels"], len(sensors)))
+        sensors = self.context.channels.get("signal", ())
+        return _by_sensor(sensors[at] for at in evenly_spaced(self.params["channels"], len(sensors)) if sensors)
 
 
 class Covariance(Extractor):
@@ -56,7 +56,7 @@ class Covariance(Extractor):
         return np.array([np.append(channel_features(each), tangent_covariance(each)[upper]) for each in recordings])
 
     def get_feature_names_out(self) -> list[str]:
-        pairs = combinations_with_replacement(sensors := self.context.channels["signal"], 2)
+        pairs = combinations_with_replacement(sensors := self.context.channels.get("signal", ()), 2)
         return _by_sensor(sensors) + [f"log covariance of {first} and {second}" for first, second in pairs]
 
 
@@ -65,7 +65,8 @@ class Kinematics(Extractor):
         return np.array([kinematics(each.astype(float)) for each in X])
 
     def get_feature_names_out(self) -> list[str]:
-        return [*(f"{each} {name}" for name in JOINT_NAMES for each in self.context.channels["signal"]), "log duration"]
+        channels = self.context.channels.get("signal", ())
+        return [*(f"{each} {name}" for name in JOINT_NAMES for each in channels), "log duration"]
 
 
 class Joints(Kinematics):
