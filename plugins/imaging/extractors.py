@@ -12,10 +12,8 @@ from ..common.morphology import opened
 from ..common.resizing import resized
 from .asymmetry import scan_features, slice_feature_names
 from .head import Head
-from .sizes import HALVES_SIDE, HISTOGRAM_BINS, SPOT_REACH, THUMBNAIL, VOLUME_SLICES
+from .sizes import HALVES_SIDE, HISTOGRAM_BINS, QUANTILES, SPOT_REACH, THUMBNAIL, VOLUME_SLICES
 from .spots import scan_spots
-
-_QUANTILES = (0.002, 0.05, 0.5, 0.95, 0.998)
 
 
 def _heads(X: Array, stacks: Array) -> Iterator[Head]:
@@ -37,7 +35,7 @@ class Histogram(Extractor):
     def get_feature_names_out(self) -> list[str]:
         measures = [
             *(f"share in bin {at + 1} of {HISTOGRAM_BINS}" for at in range(HISTOGRAM_BINS)),
-            *(f"{of} p{100 * share:g}" for of in ("value", "fine contrast", "coarse contrast") for share in _QUANTILES),
+            *(f"{of} p{100 * share:g}" for of in ("value", "fine contrast", "coarse contrast") for share in QUANTILES),
             *(f"mean in row {row + 1}, column {column + 1}" for row, column in np.ndindex(THUMBNAIL, THUMBNAIL)),
         ]
         channels = self.context.channels.get("image") or self.context.channels.get("volume", ())
@@ -46,7 +44,7 @@ class Histogram(Extractor):
     def _of(self, channel: Array) -> Array:
         shares = np.sqrt(np.histogram(channel, HISTOGRAM_BINS, (0, 1))[0] / channel.size)
         contrasts = [channel - ndimage.uniform_filter(channel, size) for size in (3, 9)]
-        quantiles = [np.quantile(each, _QUANTILES) for each in (channel, *contrasts)]
+        quantiles = [np.quantile(each, QUANTILES) for each in (channel, *contrasts)]
         flat = channel.reshape(-1, *channel.shape[-2:]).mean(axis=0)
         return np.concatenate([shares, *quantiles, resized(flat, (THUMBNAIL, THUMBNAIL)).ravel()])
 

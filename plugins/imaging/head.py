@@ -55,6 +55,11 @@ class Head:
         return np.sqrt(local_mean(np.square(self.relative - local_mean(self.relative, 7)), 13).clip(min=0))
 
     @cached_property
+    def noise(self) -> float:
+        """The median of `grain` over the whole brain."""
+        return float(np.median(self.grain[self.brain])) if self.brain.any() else 0.0
+
+    @cached_property
     def outside(self) -> Array:
         """Beyond the skull."""
         return ~np.array([filled(each) for each in highest(self.brain, 3) | self.bone])

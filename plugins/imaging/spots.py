@@ -95,7 +95,7 @@ def _described(head: Head, found: _Found) -> Array:
         *head.place.T[..., None],
         # The same contrast means less in a noisy scan.
         near(head.grain)[..., 0],
-        np.median(head.grain[head.brain]) if head.brain.any() else 0,
+        head.noise,
     ]
     return np.stack(np.broadcast_arrays(*measures), axis=-1, dtype=np.float32)
 

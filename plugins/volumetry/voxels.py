@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from advisor.plugin import Array
 
+from ..common.morphology import highest, lowest
 from .chan_vese import Settings, centrality_in, segment, tightened
 from .paths import barrier, walked
 
@@ -50,8 +51,8 @@ def _in_line(level: Array) -> list[Array]:
     return [enclosed, enclosed - level, np.minimum(*below), np.maximum(*below)]
 
 
-def _log_odds(level: Array, inner: Array, outer: Array) -> Array:
-    """How much commoner each voxel's level is under the weights `inner` than `outer`, in its slice and the next."""
+def _log_odds(level: Array, inners: list[Array], outer: Array) -> list[Array]:
+    """How much commoner a voxel's level is under each of the weights `inners` than `outer`, in the slices near it."""
     bins = (12 * (level + 1.5)).clip(0, _BINS - 1).astype(int) + _BINS * np.arange(len(level))[:, None, None]
 
     def density(weights: Array) -> Array:
@@ -59,7 +60,8 @@ def _log_odds(level: Array, inner: Array, outer: Array) -> Array:
         smooth = ndimage.gaussian_filter(counts, 1)
         return smooth / (smooth.sum(axis=1, keepdims=True) + 1e-9) + 2e-3
 
-    return np.log(density(inner) / density(outer)).ravel()[bins]
+    around = density(outer)
+    return [np.log(density(inner) / around).ravel()[bins] for inner in inners]
 
 
 def _along_ray(fine: Array, region: Array) -> list[Array]:
@@ -80,20 +82,20 @@ def voxel_features(scan: Array, outline: Array, spacing: Array, margin: int) -> 
     """
     scan, first = scan.astype(np.float32), segment(scan, outline, spacing, _FIRST_PASS)
     centrality = centrality_in(likely := tightened(outline, margin))
-    widened = ndimage.maximum_filter(outline, (1, 3, 3))
+    widened = highest(outline, 3)
     rim = widened & ~first
     lesion, around = (np.median(scan[each if each.any() else outline]) for each in (first, rim))
     level = (scan - around) * np.sign(lesion - around) / (abs(lesion - around) + scan[outline].std() / 4 + 1e-9)
     fine, middle, coarse = (ndimage.gaussian_filter(level, (0, sigma, sigma)) for sigma in (0.8, 2, 5))
     centre, edge, depth = _medians(level, centrality > 0.4), _medians(level, rim), _depth_in(first)
     barriers = np.array([barrier(*each) for each in zip(fine, likely, strict=True)])
-    odds = [_log_odds(fine, inner, widened & ~likely) for inner in (likely, centrality.clip(min=0))]
+    odds = _log_odds(fine, [likely, centrality.clip(min=0)], widened & ~likely)
     # Nothing that is the same for a whole slice: with few patients, trees would use it to tell who is who.
     maps = [
         *(level, fine, middle, coarse, fine - coarse, fine - centre, fine - edge),
         ndimage.gaussian_gradient_magnitude(level, (0, 1, 1)),
         *(each(fine, (1, 7, 7)) for each in (ndimage.grey_closing, ndimage.grey_opening)),
-        *(each(fine, (1, 9, 9)) for each in (ndimage.maximum_filter, ndimage.minimum_filter)),
+        *(highest(fine, 9), lowest(fine, 9)),
         *(centrality, drawn_depth := _depth_in(outline), depth, ndimage.gaussian_filter(first * 1.0, (0, 4, 4))),
         *(side for each in (depth, middle, drawn_depth, centrality) for side in _beside(each)),
         ndimage.gaussian_filter1d(centrality, 1.2, axis=0),
